@@ -1,0 +1,130 @@
+// Package finding holds the result of a check: paths, findings and what was
+// not read. Its JSON form is a public contract, which may only gain fields.
+package finding
+
+import "github.com/idpath/idpath/internal/inventory"
+
+// Schema is the version of the JSON report.
+const Schema = 1
+
+// Link is one of the six things that must line up.
+type Link string
+
+// The links.
+const (
+	ServiceAccount Link = "serviceaccount"
+	Injection      Link = "injection"
+	Client         Link = "client"
+	Issuer         Link = "issuer"
+	Trust          Link = "trust"
+	Permission     Link = "permission"
+)
+
+// Links lists the links in order.
+var Links = [...]Link{ServiceAccount, Injection, Client, Issuer, Trust, Permission}
+
+// Decisive reports whether a path is ok only when this link is settled.
+func (l Link) Decisive() bool { return l != Client && l != Permission }
+
+// Status is the verdict on a link or a path.
+type Status string
+
+// The verdicts. Only a link can be skipped.
+const (
+	OK      Status = "ok"
+	Broken  Status = "broken"
+	Unknown Status = "unknown"
+	Skipped Status = "skipped"
+)
+
+// Severity says how sure and how grave a finding is.
+type Severity string
+
+// The severities. Only an error breaks a link.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+)
+
+// A Report is the whole result.
+type Report struct {
+	Schema   int       `json:"schema"`
+	Paths    []Path    `json:"paths"`
+	Findings []Finding `json:"findings"`
+	Unread   []Unread  `json:"unread"`
+}
+
+// A Path is one way in which a workload signs in.
+type Path struct {
+	Scope          string          `json:"scope"`
+	Cloud          inventory.Cloud `json:"cloud"`
+	Mechanism      string          `json:"mechanism"`
+	Workload       *Ref            `json:"workload,omitempty"`
+	ServiceAccount *Ref            `json:"serviceAccount,omitempty"`
+	Identity       string          `json:"identity"`
+	Status         Status          `json:"status"`
+	Links          []Verdict       `json:"links"`
+	Assumptions    []string        `json:"assumptions"`
+	// Dependents use what this sign-in fetches, such as a generated ConfigMap.
+	Dependents []Ref `json:"dependents,omitempty"`
+}
+
+// A Ref names a Kubernetes object or a host.
+type Ref struct {
+	Kind      string `json:"kind,omitempty"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// A Verdict is the state of one link.
+type Verdict struct {
+	Link   Link   `json:"link"`
+	Status Status `json:"status"`
+	Detail string `json:"detail"`
+	// Needs is the input that would settle an unknown link.
+	Needs string `json:"needs,omitempty"`
+}
+
+// A Finding is one fault or risk.
+type Finding struct {
+	Rule     string    `json:"rule"`
+	Severity Severity  `json:"severity"`
+	Link     Link      `json:"link"`
+	Message  string    `json:"message"`
+	Symptom  string    `json:"symptom"`
+	Fix      string    `json:"fix"`
+	Location Location  `json:"location"`
+	Related  []Related `json:"related"`
+	Paths    []int     `json:"paths"`
+	Mismatch *Mismatch `json:"mismatch,omitempty"`
+}
+
+// A Mismatch is two strings that should be equal.
+type Mismatch struct {
+	Expected string `json:"expected"`
+	Actual   string `json:"actual"`
+}
+
+// A Location is a place in a file.
+type Location struct {
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Column int    `json:"column"`
+	Width  int    `json:"-"`
+}
+
+// At converts a position.
+func At(p inventory.Pos) Location { return Location(p) }
+
+// Related is another place that bears on a finding.
+type Related struct {
+	Location
+	Message string `json:"message"`
+}
+
+// Unread is something that was not read, and why.
+type Unread struct {
+	What     string   `json:"what"`
+	Reason   string   `json:"reason"`
+	Location Location `json:"location"`
+}

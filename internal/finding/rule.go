@@ -1,0 +1,37 @@
+package finding
+
+import "github.com/idpath/idpath/internal/inventory"
+
+// A Rule describes one kind of fault. Its ID never changes once released.
+type Rule struct {
+	ID   string `json:"id"`
+	Link Link   `json:"link"`
+	// Severity is the gravest that the rule reports. An error becomes a warning when it rests on a guess.
+	Severity Severity `json:"severity"`
+	// Risk marks a rule about a sign-in that works, so it leaves an ok link ok.
+	Risk  bool   `json:"-"`
+	Title string `json:"title"`
+	Doc   string `json:"explanation"`
+	// Symptoms are the errors that it causes at run time; <x> stands for a value.
+	Symptoms []string `json:"symptoms"`
+}
+
+// A Fault is what a rule found, before its origins are looked up. Its texts may hold symbols.
+type Fault struct {
+	Rule *Rule
+	// Unsure lowers an error to a warning.
+	Unsure  bool
+	Message string
+	// Symptom defaults to the rule's first.
+	Symptom  string
+	Fix      string
+	At       inventory.Origin
+	See      []Note
+	Mismatch *Mismatch
+}
+
+// A Note is another place that bears on a fault.
+type Note struct {
+	At   inventory.Origin
+	Text string
+}

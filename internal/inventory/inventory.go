@@ -1,0 +1,163 @@
+// Package inventory is what the sources found: clusters, Kubernetes objects,
+// identities, trusts, grants and gaps, each value with its origin.
+package inventory
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/idpath/idpath/internal/sym"
+)
+
+// Cloud names a provider as the JSON report does.
+type Cloud string
+
+// The clouds.
+const (
+	Azure Cloud = "azure"
+	AWS   Cloud = "aws"
+	GCP   Cloud = "gcp"
+)
+
+// A Unit is something that is deployed as a whole: a root module, a top
+// overlay, a folder of manifests or a chart release.
+type Unit struct {
+	Dir    string // the folder that a path's scope names
+	Parent *Unit  // the unit that deploys this one
+}
+
+// Top is the unit that deploys u in the end.
+func (u *Unit) Top() *Unit {
+	for u.Parent != nil {
+		u = u.Parent
+	}
+	return u
+}
+
+// Meta is what everything in the inventory has.
+type Meta struct {
+	Address string // how the user names it
+	Origin  Origin
+	Unit    *Unit
+	// When lists the unknown counts and for_each values that its existence hangs on.
+	When []string
+	// Doubt, when set, is the guess that it rests on. Nothing in doubt proves
+	// a link, and a fault found in it is only a warning.
+	Doubt string
+}
+
+// Exists reports whether m exists, given that the others do.
+func (m *Meta) Exists(given ...*Meta) sym.Tri {
+	for _, condition := range m.When {
+		if !slices.ContainsFunc(given, func(g *Meta) bool { return g != nil && slices.Contains(g.When, condition) }) {
+			return sym.Maybe
+		}
+	}
+	return sym.Yes
+}
+
+// In returns m as a part of unit u.
+func (m Meta) In(u *Unit) Meta {
+	m.Unit = u
+	return m
+}
+
+// A Switch is a setting that turns something on.
+type Switch struct {
+	On      sym.Tri
+	Setting string // its name, for the fix
+	Value   Value
+}
+
+// Hides says which kinds of thing a gap may hold.
+type Hides uint8
+
+// The kinds of thing that can be hidden.
+const (
+	HidesObjects Hides = 1 << iota // Kubernetes objects
+	HidesCluster                   // a cluster's switches, add-ons, node pools and OIDC provider
+	HidesTrusts                    // credentials, bindings and associations
+	HidesGrants
+
+	HidesCloud = HidesCluster | HidesTrusts | HidesGrants
+)
+
+// A Gap is something that could not be read.
+type Gap struct {
+	What, Reason string
+	Origin       Origin
+	Unit         *Unit
+	Hides        Hides
+	// Namespace limits hidden objects to one namespace, as for a remote chart.
+	Namespace string
+	// Inputs returns the strings handed to an opaque module. When nil, the gap can refer to anything.
+	Inputs func() []string
+}
+
+// Refers reports whether the gap could refer to something known by one of these names or ids.
+func (g *Gap) Refers(handles ...string) bool {
+	if g.Inputs == nil {
+		return true
+	}
+	return slices.ContainsFunc(g.Inputs(), func(input string) bool {
+		return slices.ContainsFunc(handles, func(h string) bool { return h != "" && strings.Contains(input, h) })
+	})
+}
+
+// A Disabled is a resource that its count switches off.
+type Disabled struct {
+	Meta
+	Type string
+	// Switches are the false variables that the count reads.
+	Switches []Switch
+}
+
+// An Inventory is everything in view.
+type Inventory struct {
+	Symbols *sym.Table
+
+	Objects  []*Object
+	Releases []*Release
+	Stacks   []*Stack
+
+	Clusters     []*Cluster
+	NodePools    []*NodePool
+	Addons       []*Addon
+	Fargate      []*FargateProfile
+	Hosts        []*Host
+	Identities   []*Identity
+	Principals   []*ServicePrincipal
+	Credentials  []*Credential
+	Providers    []*OIDCProvider
+	Logins       []*LoginProvider
+	Associations []*Association
+	Grants       []*Grant
+	Policies     []*PermissionPolicy
+	Resources    []*Resource
+
+	Disabled []*Disabled
+	Gaps     []*Gap
+}
+
+// Add moves everything in other into inv.
+func (inv *Inventory) Add(other *Inventory) {
+	inv.Objects = append(inv.Objects, other.Objects...)
+	inv.Releases = append(inv.Releases, other.Releases...)
+	inv.Stacks = append(inv.Stacks, other.Stacks...)
+	inv.Clusters = append(inv.Clusters, other.Clusters...)
+	inv.NodePools = append(inv.NodePools, other.NodePools...)
+	inv.Addons = append(inv.Addons, other.Addons...)
+	inv.Fargate = append(inv.Fargate, other.Fargate...)
+	inv.Hosts = append(inv.Hosts, other.Hosts...)
+	inv.Identities = append(inv.Identities, other.Identities...)
+	inv.Principals = append(inv.Principals, other.Principals...)
+	inv.Credentials = append(inv.Credentials, other.Credentials...)
+	inv.Providers = append(inv.Providers, other.Providers...)
+	inv.Logins = append(inv.Logins, other.Logins...)
+	inv.Associations = append(inv.Associations, other.Associations...)
+	inv.Grants = append(inv.Grants, other.Grants...)
+	inv.Policies = append(inv.Policies, other.Policies...)
+	inv.Resources = append(inv.Resources, other.Resources...)
+	inv.Disabled = append(inv.Disabled, other.Disabled...)
+	inv.Gaps = append(inv.Gaps, other.Gaps...)
+}

@@ -1,0 +1,135 @@
+package inventory
+
+import (
+	"strings"
+
+	"github.com/idpath/idpath/internal/sym"
+	"github.com/idpath/idpath/internal/version"
+)
+
+// An Object is a Kubernetes object, from whichever source.
+type Object struct {
+	Meta
+	Group, Kind     string
+	Namespace, Name Value
+	Root            *Node
+	Placement
+
+	Pod     *Pod     // the pod template of a workload
+	Release *Release // the chart release that makes it
+	// Modelled is set when it comes from what we know of a chart or add-on,
+	// not from its source: fields that do not bear on identity are missing.
+	Modelled bool
+	// Patch is set when it only adds labels or annotations to an object made elsewhere.
+	Patch bool
+}
+
+// Placement says which cluster an object goes to.
+type Placement struct {
+	// Server is the API server that its provider or deployer names, if any.
+	Server string
+	// Cluster is the name of its cluster, where that is stated.
+	Cluster string
+}
+
+// Is reports whether o is of this kind and API group.
+func (o *Object) Is(group, kind string) bool { return o.Kind == kind && o.Group == group }
+
+// Labels returns the object's own labels.
+func (o *Object) Labels() *Node { return o.Root.Get("metadata", "labels") }
+
+// Annotations returns the object's own annotations. A nil Object has none.
+func (o *Object) Annotations() *Node {
+	if o == nil {
+		return nil
+	}
+	return o.Root.Get("metadata", "annotations")
+}
+
+// Spec returns the object's spec.
+func (o *Object) Spec() *Node { return o.Root.Get("spec") }
+
+// Ref is NAMESPACE/NAME.
+func (o *Object) Ref() string { return o.Namespace.Text + "/" + o.Name.Text }
+
+func (o *Object) String() string { return o.Kind + " " + strings.TrimPrefix(o.Ref(), "/") }
+
+// podTemplates says where each workload kind keeps its pod.
+var podTemplates = map[string][]string{
+	"/Pod":                   {},
+	"/PodTemplate":           {"template"},
+	"/ReplicationController": {"spec", "template"},
+	"apps/Deployment":        {"spec", "template"},
+	"apps/StatefulSet":       {"spec", "template"},
+	"apps/DaemonSet":         {"spec", "template"},
+	"apps/ReplicaSet":        {"spec", "template"},
+	"extensions/Deployment":  {"spec", "template"},
+	"extensions/DaemonSet":   {"spec", "template"},
+	"extensions/ReplicaSet":  {"spec", "template"},
+	"batch/Job":              {"spec", "template"},
+	"batch/CronJob":          {"spec", "jobTemplate", "spec", "template"},
+	"argoproj.io/Rollout":    {"spec", "template"},
+	"keda.sh/ScaledJob":      {"spec", "jobTargetRef", "template"},
+}
+
+// NewObject reads a document, or returns nil if it is no Kubernetes object.
+// namespace is the one it lands in when it names none.
+func NewObject(doc *Node, meta Meta, namespace Value) *Object {
+	apiVersion, kind := doc.Get("apiVersion"), doc.Get("kind")
+	if doc.Get().Kind != Map || kind.Kind != String || apiVersion.Present() == sym.No {
+		return nil
+	}
+	o := &Object{Meta: meta, Kind: kind.Text, Root: doc, Name: doc.Value("metadata", "name")}
+	if group, _, ok := strings.Cut(apiVersion.Text, "/"); ok {
+		o.Group = group
+	} else if apiVersion.Text != "v1" {
+		// Charts compute the version of built-in kinds, which leaves it unknown in a lone template.
+		for _, group := range []string{"apps", "batch"} {
+			if _, ok := podTemplates[group+"/"+o.Kind]; ok {
+				o.Group = group
+			}
+		}
+	}
+	o.Origin = FirstOf(meta.Origin, kind.Origin)
+	if generated := doc.Value("metadata", "generateName"); o.Name.Text == "" {
+		o.Name = generated
+	}
+	o.Namespace = doc.Value("metadata", "namespace")
+	if o.Namespace.Set != sym.Yes || o.Namespace.Text == "" {
+		o.Namespace = Value{namespace.Text, sym.Yes, FirstOf(namespace.Origin, o.Namespace.Origin)}
+	}
+	if strings.HasPrefix(o.Kind, "Cluster") {
+		o.Namespace.Text = ""
+	}
+	if path, ok := podTemplates[o.Group+"/"+o.Kind]; ok {
+		o.Pod = NewPod(doc.Get(path...))
+		o.Pod.Path = strings.Join(append(path[:len(path):len(path)], "metadata"), ".")
+	}
+	return o
+}
+
+// A Release is one installation of a Helm chart.
+type Release struct {
+	Meta
+	Name, Namespace Value
+	Chart           string // its name
+	Repository      string
+	Version         version.Range
+	VersionAt       Origin
+	// Values are the user's own, merged.
+	Values *Node
+	// Rendered is set when the chart's source was read, and Modelled when our
+	// table of charts stood in for it.
+	Rendered, Modelled bool
+	// Ignored lists identity settings in Values that have no effect.
+	Ignored []Ignored
+	Placement
+}
+
+// Ignored is a value that a chart never reads.
+type Ignored struct {
+	Path string // the values key, with dots
+	Node *Node
+	// Instead is the key that the chart does read, when known.
+	Instead string
+}

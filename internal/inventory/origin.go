@@ -1,0 +1,68 @@
+package inventory
+
+import "fmt"
+
+// A Pos is a place in a file that the user can edit. Lines and columns count from 1.
+type Pos struct {
+	File         string // relative to the working directory, with slashes
+	Line, Column int
+	Width        int // characters to mark; 0 if not known
+}
+
+// Trail makes a Pos an Origin.
+func (p Pos) Trail() Trail { return Trail{At: p} }
+
+func (p Pos) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column) }
+
+// A Trail is where a value is written, and the other places that shape it.
+type Trail struct {
+	At  Pos
+	Via []Step
+}
+
+// A Step is one of those other places.
+type Step struct {
+	Pos  Pos
+	Note string
+}
+
+// An Origin finds a value's trail. That can be costly, so it is done only for findings.
+type Origin interface{ Trail() Trail }
+
+// OriginFunc adapts a function to Origin.
+type OriginFunc func() Trail
+
+// Trail calls f.
+func (f OriginFunc) Trail() Trail { return f() }
+
+// Locate returns the trail of the first origin that has one.
+func Locate(origins ...Origin) Trail {
+	for _, o := range origins {
+		if o == nil {
+			continue
+		}
+		if t := o.Trail(); t.At.File != "" {
+			return t
+		}
+	}
+	return Trail{}
+}
+
+// FirstOf is the origin that Locate would pick.
+func FirstOf(origins ...Origin) Origin {
+	return OriginFunc(func() Trail { return Locate(origins...) })
+}
+
+// A Document is the origin of a string that is itself YAML, JSON or HCL.
+type Document interface {
+	// Inside is the origin of the part at this place in the string, which has these keys and this text.
+	Inside(at Pos, path []string, text string) Origin
+}
+
+// Inside is the origin of a part of the string that comes from o, as exact as o can make it.
+func Inside(o Origin, at Pos, path []string, text string) Origin {
+	if d, ok := o.(Document); ok {
+		return d.Inside(at, path, text)
+	}
+	return o
+}

@@ -1,0 +1,229 @@
+// Package files is the one way that input is read: confined to the trees the
+// user gave, whatever a symlink, file() or a kustomization asks for.
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// MaxSize bounds one file. State files are the largest that users bring.
+const MaxSize = 256 << 20
+
+// ErrOutside is returned for a path that leaves the given trees.
+var ErrOutside = errors.New("it is outside the checked folders and their Git work tree; name a folder that holds it")
+
+// An FS reads absolute paths. It is safe for concurrent use.
+type FS struct {
+	cwd string
+
+	mu      sync.RWMutex
+	trees   []string // with symlinks resolved
+	tops    []string
+	overlay map[string][]byte
+}
+
+// New returns an FS that can read nothing yet, and names files relative to cwd.
+func New(cwd string) *FS { return &FS{cwd: cwd, overlay: map[string][]byte{}} }
+
+// Abs resolves a name that the user gave.
+func (f *FS) Abs(name string) string { return Join(f.cwd, name) }
+
+// Join resolves name, which may be absolute or use slashes, against dir.
+func Join(dir, name string) string {
+	if name = filepath.FromSlash(name); filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(dir, name)
+}
+
+// Rel is a path as reports name it.
+func (f *FS) Rel(path string) string {
+	if rel, err := filepath.Rel(f.cwd, path); err == nil {
+		path = rel
+	}
+	return filepath.ToSlash(path)
+}
+
+// Allow lets one file or tree be read.
+func (f *FS) Allow(path string) error {
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return cause(err)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.trees = append(f.trees, resolved)
+	return nil
+}
+
+// AllowWorkTree lets a tree be read, and the Git work tree that holds it.
+func (f *FS) AllowWorkTree(path string) error {
+	if err := f.Allow(path); err != nil {
+		return err
+	}
+	tops := []string{path}
+	for dir := path; ; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			if err := f.Allow(dir); err != nil {
+				return err
+			}
+			tops = append(tops, dir)
+			break
+		}
+		if dir == filepath.Dir(dir) {
+			break
+		}
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.tops = append(f.tops, tops...)
+	return nil
+}
+
+// FindDir resolves a path that a deployer gives relative to its repository.
+// The repository's root is not known, so it tries each folder above the
+// deployer's file, then each tree. It returns "" if there is no such folder.
+func (f *FS) FindDir(from, path string) string {
+	var bases []string
+	for dir := filepath.Dir(from); dir != filepath.Dir(dir) && f.IsDir(dir); dir = filepath.Dir(dir) {
+		bases = append(bases, dir)
+	}
+	f.mu.RLock()
+	bases = slices.Concat(f.tops, bases)
+	f.mu.RUnlock()
+	// The trees that hold the deployer come first.
+	slices.SortStableFunc(bases, func(a, b string) int {
+		if inA, inB := Within(from, a), Within(from, b); inA != inB {
+			if inA {
+				return -1
+			}
+			return 1
+		}
+		return 0
+	})
+	for _, base := range bases {
+		if dir := filepath.Join(base, filepath.FromSlash(path)); f.IsDir(dir) {
+			return dir
+		}
+	}
+	return ""
+}
+
+// Within reports whether path is dir or lies below it.
+func Within(path, dir string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, string(filepath.Separator))+string(filepath.Separator))
+}
+
+// Overlay makes path read as data, whatever is on disk.
+func (f *FS) Overlay(path string, data []byte) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.overlay[path] = data
+}
+
+// Resolve follows symlinks and checks that the result may be read.
+func (f *FS) Resolve(path string) (string, error) {
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return "", cause(err)
+	}
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	if !slices.ContainsFunc(f.trees, func(tree string) bool { return Within(resolved, tree) }) {
+		return "", ErrOutside
+	}
+	return resolved, nil
+}
+
+// Stat describes the file or folder that path leads to.
+func (f *FS) Stat(path string) (fs.FileInfo, error) {
+	resolved, err := f.Resolve(path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(resolved)
+	return info, cause(err)
+}
+
+// IsDir reports whether path is a folder that may be read.
+func (f *FS) IsDir(path string) bool {
+	info, err := f.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// IsFile reports whether path is a file that may be read.
+func (f *FS) IsFile(path string) bool {
+	info, err := f.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// ReadDir lists a folder, sorted by name.
+func (f *FS) ReadDir(path string) ([]fs.DirEntry, error) {
+	resolved, err := f.Resolve(path)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(resolved)
+	return entries, cause(err)
+}
+
+// ReadFile returns a file's bytes. Errors give the cause only, since callers name the file.
+func (f *FS) ReadFile(path string) ([]byte, error) {
+	f.mu.RLock()
+	data, ok := f.overlay[path]
+	f.mu.RUnlock()
+	if ok {
+		return data, nil
+	}
+	info, err := f.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("it is not a regular file")
+	case info.Size() > MaxSize:
+		return nil, fmt.Errorf("it is larger than %d MiB", MaxSize>>20)
+	}
+	data, err = os.ReadFile(path)
+	return data, cause(err)
+}
+
+// ReadText returns a file as UTF-8 with \n line ends.
+func (f *FS) ReadText(path string) ([]byte, error) {
+	data, err := f.ReadFile(path)
+	return Decode(data), err
+}
+
+// Walk calls visit for each file below dir, in order, with its path relative
+// to dir. Symlinked folders are not entered, so there are no loops.
+func (f *FS) Walk(dir string, visit func(rel string)) error {
+	resolved, err := f.Resolve(dir)
+	if err != nil {
+		return err
+	}
+	return fs.WalkDir(os.DirFS(resolved), ".", func(rel string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == ".terraform"):
+			return fs.SkipDir
+		case !entry.IsDir():
+			visit(rel)
+		}
+		return nil
+	})
+}
+
+func cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}

@@ -1,0 +1,77 @@
+package manifest
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/idpath/idpath/internal/inventory"
+)
+
+// Search finds a value in the source of a template, which cannot be parsed. It
+// follows the keys of path for as far as it finds them, then looks for text.
+// exact reports that it found the text, or the last key when text is empty.
+func Search(source string, from int, path []string, text string) (offset, width int, exact bool) {
+	offset = -1
+	for _, key := range path {
+		if key == "" {
+			continue
+		}
+		m := regexp.MustCompile(`(?:^|[\s"'{,])(` + regexp.QuoteMeta(key) + `)["']?\s*[:=]`).FindStringSubmatchIndex(source[from:])
+		if exact = m != nil; exact {
+			offset, width, from = from+m[2], len(key), from+m[3]
+		}
+	}
+	if text == "" {
+		return offset, width, exact
+	}
+	rest := source[from:]
+	// Under a key that was found, only its own line can hold the value, unless a list follows.
+	if exact && !slices.Contains(path, "") {
+		rest, _, _ = strings.Cut(rest, "\n")
+	}
+	if i := strings.Index(rest, text); i >= 0 {
+		return from + i, utf8.RuneCountInString(text), true
+	}
+	return offset, width, false
+}
+
+// PosAt is the position of a byte offset in a file's text.
+func PosAt(file, source string, offset, width int) inventory.Pos {
+	before := source[:offset]
+	return inventory.Pos{
+		File: file, Width: width,
+		Line:   strings.Count(before, "\n") + 1,
+		Column: utf8.RuneCountInString(before[strings.LastIndex(before, "\n")+1:]) + 1,
+	}
+}
+
+// Setter returns the node that most likely gave a rendered scalar its value:
+// in the last input that has one, a scalar with the same text under the same
+// key or, if the text is telling enough, under any key.
+func Setter(inputs []*inventory.Node, key, text string) *inventory.Node {
+	telling := len(text) > len("false")
+	for _, anyKey := range []bool{false, true} {
+		for _, input := range slices.Backward(inputs) {
+			var found *inventory.Node
+			input.Walk(func(_ []string, n *inventory.Node) {
+				if found == nil && n.Kind != inventory.Map && n.Kind != inventory.List && n.Text == text && (n.Key == key || anyKey && telling) {
+					found = n
+				}
+			})
+			if found != nil {
+				return found
+			}
+		}
+	}
+	return nil
+}
+
+// Reorigin gives each part of a rendered document an origin that is worked out when it is needed.
+func Reorigin(doc *inventory.Node, find func(path []string, n *inventory.Node) inventory.Trail) {
+	doc.Walk(func(path []string, n *inventory.Node) {
+		path = slices.Clone(path)
+		n.Origin = inventory.OriginFunc(func() inventory.Trail { return find(path, n) })
+	})
+}

@@ -1,0 +1,220 @@
+package terraform
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/source/terraform/eval"
+	"github.com/idpath/idpath/internal/sym"
+	"github.com/idpath/idpath/internal/version"
+)
+
+var azureReaders = readerTable{
+	"azurerm_kubernetes_cluster":                        aksCluster,
+	"azurerm_kubernetes_automatic_cluster":              aksCluster,
+	"data.azurerm_kubernetes_cluster":                   aksCluster,
+	"azurerm_kubernetes_cluster_extension":              aksExtension,
+	"azurerm_user_assigned_identity":                    managedIdentity,
+	"data.azurerm_user_assigned_identity":               managedIdentity,
+	"azuread_application":                               application,
+	"azuread_application_registration":                  application,
+	"data.azuread_application":                          application,
+	"azuread_service_principal":                         servicePrincipal,
+	"data.azuread_service_principal":                    servicePrincipal,
+	"azurerm_federated_identity_credential":             federatedCredential,
+	"azuread_application_federated_identity_credential": federatedCredential,
+	"azurerm_role_assignment":                           roleAssignment,
+	"azurerm_key_vault_access_policy":                   func(r *reader, b *eval.Block) { r.accessPolicy(b, b.Args(), b.Value("key_vault_id")) },
+	"azuread_group_member":                              groupMember,
+	"azurerm_key_vault":                                 keyVault,
+	"data.azurerm_key_vault":                            keyVault,
+	"azurerm_storage_account":                           azureResource(inventory.StorageAccount),
+	"data.azurerm_storage_account":                      azureResource(inventory.StorageAccount),
+	"azurerm_app_configuration":                         azureResource(inventory.AppConfiguration),
+	"data.azurerm_app_configuration":                    azureResource(inventory.AppConfiguration),
+	"azurerm_container_group":                           containerGroup,
+	"azurerm_linux_virtual_machine":                     virtualMachine,
+	"azurerm_windows_virtual_machine":                   virtualMachine,
+	"azurerm_linux_virtual_machine_scale_set":           virtualMachine,
+	"azurerm_windows_virtual_machine_scale_set":         virtualMachine,
+	"azapi_resource":                                    azapiResource,
+	"azapi_update_resource":                             azapiResource,
+	"azurerm_resource_group_template_deployment":        func(r *reader, b *eval.Block) { r.opaque(b, "ARM templates are not read") },
+}
+
+func aksCluster(r *reader, b *eval.Block) {
+	if isData(b) && b.Twin("name") != nil {
+		return
+	}
+	c := &inventory.Cluster{
+		Meta: r.meta(b), Cloud: inventory.Azure, Declared: !isData(b), Name: b.Value("name"), ID: b.Attr("id"),
+		Endpoints: []string{b.Attr("kube_config.0.host"), b.Attr("fqdn")}, Version: version.Tag(b.Text("kubernetes_version")),
+		Account: tenant(b).(string), Issuer: attribute(b, "oidc_issuer_url"),
+		Environment: strings.ToLower(b.Provider().Text("environment")),
+	}
+	issuer, webhook := b.Value("oidc_issuer_enabled"), b.Value("workload_identity_enabled")
+	c.HasIssuer = inventory.Switch{On: sym.Maybe, Setting: "oidc_issuer_enabled", Value: issuer}
+	c.Webhook = inventory.Switch{On: sym.Maybe, Setting: "workload_identity_enabled", Value: webhook}
+	switch {
+	case isData(b):
+		c.HasIssuer.On = attribute(b, "oidc_issuer_enabled").Bool(sym.Maybe)
+	case b.Type == "azurerm_kubernetes_automatic_cluster":
+		c.HasIssuer.On, c.Webhook.On = sym.Yes, sym.Yes
+	default:
+		c.Webhook.On = webhook.Bool(sym.No)
+		c.HasIssuer.On = r.aksIssuer(b, c)
+	}
+	r.Clusters = append(r.Clusters, c)
+}
+
+// aksIssuer says whether the issuer is on. Left out, it is on from azurerm 5.
+// Before that nothing is sent, nor before 4.68 for false, and Azure turns it
+// on for clusters created on Kubernetes 1.34 or later.
+func (r *reader) aksIssuer(b *eval.Block, c *inventory.Cluster) sym.Tri {
+	setting := c.HasIssuer.Value
+	if setting.Text != "" && setting.Bool(sym.No) != sym.No {
+		return setting.Bool(sym.No)
+	}
+	provider, _ := r.providerVersion("azurerm")
+	switch {
+	case setting.Text == "" && provider.AtLeast(5, 0, 0) == sym.Yes, b.Stored("oidc_issuer_enabled") == "true":
+		return sym.Yes // it cannot be switched off again
+	case setting.Text != "" && provider.AtLeast(4, 68, 0) == sym.Yes:
+		return sym.No
+	case setting.Text == "" && provider.AtLeast(5, 0, 0) == sym.Maybe:
+		return sym.Maybe
+	case c.Version.AtLeast(1, 34, 0) == sym.No, c.Webhook.On == sym.Yes, b.Stored("oidc_issuer_enabled") == "false":
+		return sym.No // with the webhook on, the provider refuses to create the cluster
+	}
+	return sym.Maybe
+}
+
+func aksExtension(r *reader, b *eval.Block) {
+	r.Addons = append(r.Addons, &inventory.Addon{
+		Meta: r.meta(b), Cluster: b.Value("cluster_id"), Name: b.Value("extension_type"), Version: version.Tag(b.Text("version")).Newest(),
+		Namespace: b.Value("release_namespace"), Settings: b.Arg("configuration_settings"),
+	})
+}
+
+func managedIdentity(r *reader, b *eval.Block) {
+	if isData(b) && b.Twin("name") != nil {
+		return
+	}
+	r.Identities = append(r.Identities, &inventory.Identity{
+		Meta: r.meta(b), Cloud: inventory.Azure, Declared: !isData(b), Name: b.Value("name"), ID: attribute(b, "client_id"),
+		ResourceID: b.Attr("id"), ObjectID: b.Attr("principal_id"), Account: b.Attr("tenant_id"),
+	})
+}
+
+func application(r *reader, b *eval.Block) {
+	r.Identities = append(r.Identities, &inventory.Identity{
+		Meta: r.meta(b), Cloud: inventory.Azure, Declared: !isData(b), Application: true, Name: b.Value("display_name"),
+		ID: attribute(b, "client_id"), ResourceID: b.Attr("id"), ObjectID: b.Attr("object_id"), Account: tenant(b).(string),
+	})
+}
+
+func servicePrincipal(r *reader, b *eval.Block) {
+	r.Principals = append(r.Principals, &inventory.ServicePrincipal{Meta: r.meta(b), ClientID: b.Attr("client_id"), ObjectID: b.Attr("object_id")})
+}
+
+func federatedCredential(r *reader, b *eval.Block) {
+	parent := b.Value("user_assigned_identity_id").Else(b.Value("parent_id")).Else(b.Value("application_id"))
+	if objectID := b.Value("application_object_id"); objectID.Text != "" {
+		parent = inventory.Text("/applications/"+strings.TrimPrefix(objectID.Text, "/applications/"), objectID.Origin)
+	}
+	r.Credentials = append(r.Credentials, &inventory.Credential{
+		Meta: r.meta(b), Parent: parent.Or(sym.Anything), Issuer: b.Value("issuer").Or(sym.Anything), Subject: b.Value("subject").Or(sym.Anything),
+		Audiences: append(b.Arg("audience").Values(), b.Arg("audiences").Values()...),
+	})
+}
+
+func roleAssignment(r *reader, b *eval.Block) {
+	r.Grants = append(r.Grants, &inventory.Grant{
+		Meta: r.meta(b), Cloud: inventory.Azure, Principal: b.Value("principal_id"), Scope: b.Value("scope"),
+		Role: b.Value("role_definition_name").Else(b.Value("role_definition_id")), Conditional: b.Text("condition") != "",
+	})
+}
+
+// groupMember stands for the roles that the group may hold anywhere.
+func groupMember(r *reader, b *eval.Block) {
+	anything := inventory.Text(sym.Anything, b.Meta().Origin)
+	r.Grants = append(r.Grants, &inventory.Grant{Meta: r.meta(b), Cloud: inventory.Azure, Principal: b.Value("member_object_id"), Role: anything, Scope: anything})
+}
+
+func (r *reader) accessPolicy(b *eval.Block, n *inventory.Node, vault inventory.Value) {
+	g := &inventory.Grant{Meta: r.meta(b), Cloud: inventory.Azure, Principal: n.Value("object_id"), Scope: vault, Permissions: []inventory.Value{}}
+	g.Origin = n.Origin
+	for _, kind := range []string{"secret", "key", "certificate"} {
+		for _, v := range n.Values(kind + "_permissions") {
+			g.Permissions = append(g.Permissions, inventory.Text(kind+"s/"+v.Text, v.Origin))
+		}
+	}
+	r.Grants = append(r.Grants, g)
+}
+
+func azureResource(kind inventory.ResourceKind) func(*reader, *eval.Block) {
+	return func(r *reader, b *eval.Block) {
+		r.Resources = append(r.Resources, &inventory.Resource{Meta: r.meta(b), Kind: kind, Declared: !isData(b), Name: b.Value("name"), ID: b.Attr("id")})
+	}
+}
+
+func keyVault(r *reader, b *eval.Block) {
+	azureResource(inventory.KeyVault)(r, b)
+	vault, setting := r.Resources[len(r.Resources)-1], "rbac_authorization_enabled"
+	if b.Text("enable_rbac_authorization") != "" {
+		setting = "enable_rbac_authorization"
+	}
+	vault.RBAC = inventory.Switch{On: b.Value(setting).Bool(sym.Maybe.And(sym.Of(isData(b)))), Setting: setting, Value: b.Value(setting)}
+	policies := b.Arg("access_policy")
+	for _, p := range blocks(policies) {
+		r.accessPolicy(b, p, attribute(b, "id"))
+	}
+	if rest := policies.Rest(); rest != "" {
+		r.accessPolicy(b, inventory.Text(rest, policies.Origin).Node(""), attribute(b, "id"))
+	}
+}
+
+func (r *reader) host(b *eval.Block, kind string) *inventory.Host {
+	identity := block(b.Arg("identity"))
+	h := &inventory.Host{Meta: r.meta(b), Kind: kind, Name: b.Value("name"), UserAssigned: identity.Values("identity_ids"), IdentityAt: identity.Origin}
+	h.SystemAssigned = r.Loader.Symbols.Matcher().Like("*SystemAssigned*", identity.String("type"))
+	r.Hosts = append(r.Hosts, h)
+	return h
+}
+
+func containerGroup(r *reader, b *eval.Block) {
+	h := r.host(b, inventory.ContainerGroup)
+	for _, c := range append(blocks(b.Arg("init_container")), blocks(b.Arg("container"))...) {
+		secure := c.Get("secure_environment_variables")
+		h.Programs = append(h.Programs, inventory.Program{
+			Image:   c.Value("image"),
+			Command: inventory.Text(strings.Join(texts(c.Values("commands")), " "), c.Get("commands").Origin),
+			Env:     inventory.NewMap("", c.Origin).Merge(c.Get("environment_variables")).Merge(secure),
+		})
+	}
+}
+
+func virtualMachine(r *reader, b *eval.Block) {
+	h := r.host(b, inventory.VirtualMachine)
+	for _, name := range []string{"custom_data", "user_data"} {
+		if script := b.Decoded(name); script.Text != "" {
+			h.Programs = append(h.Programs, inventory.Program{Command: script})
+		}
+	}
+}
+
+var identityTypes = regexp.MustCompile(`(?i)managedClusters(/identityBindings)?@|userAssignedIdentities|roleAssignments|accessPolicies`)
+
+func azapiResource(r *reader, b *eval.Block) {
+	resourceType, _, _ := strings.Cut(b.Text("type"), "@")
+	if body := b.Arg("body"); strings.HasSuffix(strings.ToLower(resourceType), "/federatedidentitycredentials") && body.Kind == inventory.Map {
+		p := body.Get("properties")
+		r.Credentials = append(r.Credentials, &inventory.Credential{
+			Meta: r.meta(b), Parent: b.Value("parent_id"), Issuer: p.Value("issuer"), Subject: p.Value("subject"), Audiences: p.Values("audiences"),
+		})
+	} else if identityTypes.MatchString(b.Text("type")) {
+		r.opaque(b, "azapi resources of type "+cmp.Or(resourceType, "unknown")+" are not read")
+	}
+}

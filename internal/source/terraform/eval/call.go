@@ -1,0 +1,101 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/idpath/idpath/internal/sym"
+)
+
+func (e *env) callFunction(x *hclsyntax.FunctionCallExpr) (cty.Value, error) {
+	name := strings.TrimPrefix(x.Name, "core::")
+	if name == "try" || name == "can" {
+		return e.attempt(name, x)
+	}
+	args, err := e.evalAll(x.Args)
+	if err != nil {
+		return null, err
+	}
+	if x.ExpandFinal {
+		switch last := args[len(args)-1]; {
+		case isSequence(last) && (name == "merge" || name == "concat" || !e.open(last)):
+			args = append(args[:len(args)-1], last.AsValueSlice()...)
+		case e.open(last):
+			return e.unknown(name+"...", args...), nil
+		default:
+			return null, errors.New("the argument before ... is not a list")
+		}
+	}
+	v, err := e.apply(name, args)
+	if err == nil && weigh(v, maxWeight) > maxWeight {
+		err = errTooLarge
+	}
+	if err != nil {
+		return null, fmt.Errorf("%s: %w", name, err)
+	}
+	return v, nil
+}
+
+// apply calls a function. One with no guard, or whose guard declines, gives a
+// new symbol when an argument holds one, so equal calls stay equal.
+func (e *env) apply(name string, args []cty.Value) (cty.Value, error) {
+	if own := e.ownFunction(name); own != nil && len(args) > 0 {
+		return own(args)
+	}
+	if guard := e.guard(name); guard != nil && len(args) > 0 {
+		if v, ok := guard(args); ok {
+			return v, nil
+		}
+	}
+	if _, known := functions[name]; !known {
+		// Such as timestamp, uuid or a provider's function.
+		return e.derive(name, sym.Symbol{Label: name + "()", Needs: "a literal in place of " + name + "()"}, append(args, cty.StringVal(e.id()))...), nil
+	}
+	if e.symbolic(args...) {
+		return e.unknown(name, args...), nil
+	}
+	return invoke(name, args...)
+}
+
+// invoke leaves the checking and conversion of arguments to HCL.
+func invoke(name string, args ...cty.Value) (cty.Value, error) {
+	call := &hclsyntax.FunctionCallExpr{Name: name}
+	for _, arg := range args {
+		call.Args = append(call.Args, lit(arg))
+	}
+	return stock(call.Value(&hcl.EvalContext{Functions: map[string]function.Function{name: functions[name]}}))
+}
+
+// attempt is try and can. An operand that reads an unknown may yet fail, so then the result is unknown.
+func (e *env) attempt(name string, x *hclsyntax.FunctionCallExpr) (cty.Value, error) {
+	e.trying++
+	defer func() { e.trying-- }()
+	for _, arg := range x.Args {
+		guesses := e.guesses
+		v, err := e.eval(arg)
+		unsure := e.guesses != guesses
+		switch {
+		case errors.Is(err, errTooLarge):
+			return null, err
+		case name == "can" && err == nil && unsure:
+			return e.unknown("can", v, cty.StringVal(e.where(arg))), nil
+		case name == "can":
+			return cty.BoolVal(err == nil), nil
+		case err != nil:
+		case unsure && isString(v) && e.table.Bare(v.AsString()) == nil && slices.ContainsFunc(e.table.Symbols(v.AsString()), shapeless):
+			return e.unknown("try", v), nil
+		default:
+			return v, nil
+		}
+	}
+	return null, errors.New("no operand of try succeeds")
+}
+
+func shapeless(s *sym.Symbol) bool { return s.Shape == nil }

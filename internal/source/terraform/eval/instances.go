@@ -1,0 +1,213 @@
+package eval
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/sym"
+)
+
+// A group is the instances of one resource or module block.
+type group struct {
+	instances []*Block
+	value     cty.Value
+}
+
+func (s *Scope) group(name string) *group {
+	if g := s.groups[name]; g != nil {
+		return g
+	}
+	def := s.Module.byName[name]
+	g := &group{}
+	g.value = s.once(name, def.DefRange(), func() cty.Value {
+		v := s.instantiate(g, name, def)
+		g.value, s.groups[name] = v, g
+		return v
+	})
+	return g
+}
+
+// instantiate applies count or for_each. An unknown one gives one instance that may exist.
+func (s *Scope) instantiate(g *group, name string, def *hclsyntax.Block) cty.Value {
+	add := func(e *env, suffix, when string) cty.Value {
+		b := &Block{env: e, body: def.Body, def: def.DefRange(), address: s.prefix + name + suffix, Type: resourceType(def), declaration: def}
+		if s.call != nil {
+			b.when = slices.Clip(s.call.when)
+		}
+		if b.unsure = when != ""; b.unsure {
+			b.when = append(b.when, when)
+		}
+		b.resource = b
+		g.instances = append(g.instances, b)
+		if def.Type == "module" {
+			b.child = s.enter(b)
+			return objectVal(b.child)
+		}
+		return objectVal(b)
+	}
+	count, forEach := def.Body.Attributes["count"], def.Body.Attributes["for_each"]
+	switch {
+	case count != nil:
+		var items []cty.Value
+		for _, en := range s.counted(count.Expr) {
+			index, _ := primitive(en.key)
+			inner := s.env.with("count", cty.ObjectVal(map[string]cty.Value{"index": en.key}), site{})
+			items = append(items, add(inner, "["+index+"]", en.when))
+		}
+		return cty.TupleVal(items)
+	case forEach != nil:
+		attrs := map[string]cty.Value{}
+		for _, en := range s.env.keyed(forEach.Expr, true) {
+			key, _ := primitive(en.key)
+			attrs[key] = add(s.env.with("each", en.pair(), site{s.env, forEach.Expr}), "["+strconv.Quote(key)+"]", en.when)
+		}
+		return cty.ObjectVal(attrs)
+	}
+	return add(s.env, "", "")
+}
+
+func (en entry) pair() cty.Value {
+	return cty.ObjectVal(map[string]cty.Value{"key": en.key, "value": en.value})
+}
+
+func (s *Scope) counted(expr hclsyntax.Expression) []entry {
+	v := s.env.must(expr)
+	if !s.symbolic(v) {
+		n, err := convert.Convert(v, cty.Number)
+		if err == nil && !n.IsNull() {
+			if count, _ := n.AsBigFloat().Int64(); count >= 0 && count <= maxInstances {
+				out := make([]entry, count)
+				for i := range out {
+					out[i].key = cty.NumberIntVal(int64(i))
+				}
+				return out
+			}
+		}
+		v = s.env.failed(expr, fmt.Errorf("count is not a number from 0 to %d", maxInstances))
+	}
+	when, _ := primitive(v)
+	if _, onOff := expr.(*hclsyntax.ConditionalExpr); onOff {
+		return []entry{{key: cty.Zero, when: when}}
+	}
+	return []entry{{key: s.derive("count.index", sym.Symbol{Many: true, Label: "count.index"}, v), when: when}}
+}
+
+// keyed lists the entries of a for_each. For a resource, a sequence is a set of keys.
+func (e *env) keyed(expr hclsyntax.Expression, resource bool) []entry {
+	v := e.must(expr)
+	entries, err := e.entries(v)
+	if err == nil && len(entries) > maxInstances {
+		err = fmt.Errorf("for_each has more than %d entries", maxInstances)
+	}
+	if v.IsNull() {
+		return nil
+	}
+	if err != nil {
+		entries, _ = e.entries(e.failed(expr, err)) // a symbol always has entries
+		return entries
+	}
+	for i, en := range entries {
+		if _, ok := primitive(en.value); ok && resource && isSequence(v) {
+			entries[i].key = en.value
+		}
+	}
+	return entries
+}
+
+// metaArguments are the arguments of a module block that are not its inputs.
+var metaArguments = []string{"source", "version", "count", "for_each", "providers", "depends_on"}
+
+// enter makes the scope of one module instance.
+func (s *Scope) enter(call *Block) *Scope {
+	inputs := slices.DeleteFunc(slices.Sorted(maps.Keys(call.body.Attributes)), func(name string) bool { return slices.Contains(metaArguments, name) })
+	key := strings.TrimPrefix(s.key+"."+strings.Join(call.declaration.Labels, "."), ".")
+	found := s.opts.Resolve(Call{Dir: s.Module.Dir, Key: key, Source: call.Text("source"), Version: call.Text("version"), Inputs: inputs})
+	depth := 0
+	for outer := s; found.Module != nil; outer = outer.call.env.Scope {
+		if depth++; outer.Module == found.Module || depth > maxDepth {
+			found = Resolution{Reason: "it calls itself, or modules nest more than " + strconv.Itoa(maxDepth) + " deep"}
+		}
+		if outer.call == nil {
+			break
+		}
+	}
+	if s.modules++; s.modules > maxModules {
+		found = Resolution{Reason: "the root has more than " + strconv.Itoa(maxModules) + " module instances"}
+	}
+	child := s.newScope(found.Module, call)
+	child.prefix, child.key, child.preset, child.doubt = call.address+".", key, found.Preset, s.doubt
+	if found.Doubt != "" {
+		child.doubt = call.Address() + " " + found.Doubt
+	}
+	if found.Reason != "" {
+		what := s.prefix + blockName(call.declaration)
+		gap := inventory.Gap{What: what, Reason: found.Reason, Origin: s.at(call.def), Inputs: func() []string {
+			var texts []string
+			for _, instance := range s.group(blockName(call.declaration)).instances {
+				texts = append(texts, instance.texts(inputs)...)
+			}
+			return texts
+		}}
+		if !found.Harmless && found.Module == nil {
+			gap.Hides = inventory.HidesCloud | inventory.HidesObjects
+		}
+		s.gap(gap)
+	}
+	return child
+}
+
+// texts returns every string in the named arguments, and in the resources that they pass whole.
+func (b *Block) texts(names []string) []string {
+	blaming := b.env.blaming
+	b.env.blaming = true
+	defer func() { b.env.blaming = blaming }()
+	var out []string
+	for _, name := range names {
+		eachText(b.env.plain(b.argument(name)), func(text string) bool {
+			out = append(out, text)
+			return false
+		})
+	}
+	return out
+}
+
+// Disabled describes a block that has no instances, or returns nil if it has some.
+func (d Declaration) Disabled() *inventory.Disabled {
+	if len(d.Instances()) > 0 {
+		return nil
+	}
+	s := d.scope
+	b := &Block{env: s.env, def: d.block.DefRange(), address: s.prefix + blockName(d.block)}
+	off := &inventory.Disabled{Meta: b.Meta(), Type: d.Type}
+	var search func(hclsyntax.Expression, int)
+	search = func(expr hclsyntax.Expression, depth int) {
+		for _, t := range expr.Variables() {
+			name, _ := referent(t)
+			switch kind, short, _ := strings.Cut(name, "."); {
+			case kind == "local" && s.Module.locals[short] != nil && depth < maxDepth:
+				search(s.Module.locals[short].Expr, depth+1)
+			case kind == "var" && s.env.must(&hclsyntax.ScopeTraversalExpr{Traversal: t[:2]}).RawEquals(cty.False):
+				ref := &hclsyntax.ScopeTraversalExpr{Traversal: t[:2], SrcRange: t.SourceRange()}
+				value := inventory.Text("false", &origin{site: site{s.env, ref}, text: "false"})
+				if s.given(short, cty.Bool).expr == nil {
+					value.Set = sym.No
+				}
+				off.Switches = append(off.Switches, inventory.Switch{Setting: short, Value: value})
+			}
+		}
+	}
+	for _, name := range []string{"count", "for_each"} {
+		if attr := d.block.Body.Attributes[name]; attr != nil {
+			search(attr.Expr, 0)
+		}
+	}
+	return off
+}

@@ -1,0 +1,183 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/source/files"
+	"github.com/idpath/idpath/internal/sym"
+)
+
+// Limits, each far above what real configurations use.
+const (
+	maxSteps     = 20_000_000 // expressions evaluated in one root
+	maxInstances = 20_000     // of one block
+	maxModules   = 50_000     // module instances in one root
+	maxDepth     = 32         // of modules, and of templates
+	maxText      = 16 << 20
+	maxWeight    = 1 << 20 // see weigh
+)
+
+var errTooLarge = errors.New("it is too large to evaluate")
+
+// Options says how to evaluate a root module.
+type Options struct {
+	FS      *files.FS
+	Symbols *sym.Table
+	// Variables are the values given to the root, lowest precedence first.
+	Variables []Assignment
+	// Unsettled names variables whose default must not be trusted, with the input that would settle each.
+	Unsettled map[string]string
+	State     *State
+	// Computed gives attributes their real shape.
+	Computed Schema
+	// Resolve finds the module that a call names.
+	Resolve func(Call) Resolution
+}
+
+// A Call is a module block.
+type Call struct {
+	Dir     string // of the caller
+	Key     string // the names of the calls from the root down, with dots, as in modules.json
+	Source  string
+	Version string
+	Inputs  []string
+}
+
+// A Resolution is the module that a call stands for.
+type Resolution struct {
+	Module *Module // nil if it cannot be read
+	// Preset holds variables that a built-in model takes beside the call's own.
+	Preset map[string]cty.Value
+	// Doubt is set when it is a guess that this is the module.
+	Doubt string
+	// Reason says why there is no module, and Harmless that it holds nothing about identity.
+	Reason   string
+	Harmless bool
+}
+
+// A Root is one root module with one set of variables. It is not safe for concurrent use.
+type Root struct {
+	opts  Options
+	table *sym.Table
+	name  string
+	top   *Scope
+
+	steps, modules, templates int
+	// guesses counts the symbols derived so far, and trying the try and can calls under way.
+	guesses, trying int
+
+	gaps    []*inventory.Gap
+	seen    map[string]bool
+	read    map[string]bool
+	sources map[string][]byte
+	// encoded maps the symbol for a base64 string back to its text.
+	encoded map[string]string
+	// blaming is set while a finding is traced, which evaluates again and must report nothing new.
+	blaming bool
+}
+
+// New prepares a root for evaluation.
+func New(m *Module, opts Options) *Root {
+	r := &Root{
+		opts: opts, table: opts.Symbols, name: opts.FS.Rel(m.Dir),
+		seen: map[string]bool{}, read: map[string]bool{}, sources: map[string][]byte{}, encoded: map[string]string{},
+	}
+	r.top = r.newScope(m, nil)
+	return r
+}
+
+// Top returns the root module's own scope.
+func (r *Root) Top() *Scope { return r.top }
+
+// Gaps lists what could not be read or evaluated so far.
+func (r *Root) Gaps() []*inventory.Gap { return r.gaps }
+
+// FilesRead lists the files that functions have read so far.
+func (r *Root) FilesRead() []string { return slices.Sorted(maps.Keys(r.read)) }
+
+func (r *Root) gap(g inventory.Gap) {
+	if key := g.What + "\x00" + g.Reason; !r.seen[key] && !r.blaming {
+		r.seen[key] = true
+		r.gaps = append(r.gaps, &g)
+	}
+}
+
+// symbol returns the token for something in this root.
+func (r *Root) symbol(key string, s sym.Symbol) cty.Value {
+	s.Key, s.Group = r.name+"\x00"+key, r.name
+	if s.Label == "" {
+		s.Label = key
+	}
+	return cty.StringVal(r.table.New(s))
+}
+
+// A memo holds the value of one local, variable, output or argument.
+type memo struct {
+	value      cty.Value
+	busy, done bool
+}
+
+// once evaluates a named value at most once. Coming back to it meanwhile is a cycle.
+func (s *Scope) once(name string, at hcl.Range, evaluate func() cty.Value) cty.Value {
+	m := s.memos[name]
+	if m == nil {
+		m = &memo{}
+		s.memos[name] = m
+	}
+	if m.busy {
+		s.gap(inventory.Gap{What: s.prefix + name, Reason: "it depends on itself; break the cycle", Origin: s.at(at)})
+		return s.symbol(s.prefix+name, sym.Symbol{Needs: "a configuration in which " + s.prefix + name + " does not depend on itself"})
+	}
+	if !m.done {
+		// The value must not depend on whether try() was the first to ask for it.
+		guesses, trying := s.guesses, s.trying
+		m.busy, s.trying = true, 0
+		m.value = evaluate()
+		m.busy, m.done, s.guesses, s.trying = false, true, guesses, trying
+	}
+	return m.value
+}
+
+// must evaluates an expression that has to have a value. One that fails is listed, and is unknown.
+func (e *env) must(expr hclsyntax.Expression) (v cty.Value) {
+	defer func() {
+		// cty reports some type errors by panicking.
+		if p := recover(); p != nil {
+			v = e.failed(expr, fmt.Errorf("%v", p))
+		}
+	}()
+	v, err := e.eval(expr)
+	if err == nil && weigh(v, maxWeight) > maxWeight {
+		err = errTooLarge
+	}
+	if err != nil {
+		return e.failed(expr, err)
+	}
+	return v
+}
+
+func (e *env) failed(expr hclsyntax.Expression, err error) cty.Value {
+	at := e.at(expr.Range())
+	what := fmt.Sprintf("the expression at %s:%d", at.File, at.Line)
+	e.gap(inventory.Gap{What: what, Reason: "it cannot be evaluated: " + err.Error(), Origin: at})
+	return e.symbol(e.where(expr), sym.Symbol{Label: what, Needs: "a fix for " + what})
+}
+
+// where identifies one evaluation of an expression.
+func (e *env) where(expr hclsyntax.Expression) string {
+	var b strings.Builder
+	b.WriteString(e.Root.name + e.prefix + expr.Range().String())
+	for ; e.outer != nil; e = e.outer {
+		writeKey(&b, e.value)
+	}
+	return b.String()
+}

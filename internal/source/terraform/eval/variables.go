@@ -1,0 +1,221 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/idpath/idpath/internal/sym"
+)
+
+// An Assignment gives a root variable a value.
+type Assignment struct {
+	Name string
+	// Raw is the text of a --var flag or TF_VAR_ variable, which the variable's type says how to read.
+	Raw  string
+	expr hclsyntax.Expression
+	text []byte // of the file that holds expr
+}
+
+// ParseVariables reads a .tfvars or .tfvars.json file.
+func ParseVariables(f File) ([]Assignment, *FileError) {
+	var body *hclsyntax.Body
+	var diags hcl.Diagnostics
+	if strings.HasSuffix(strings.ToLower(f.Name), ".json") {
+		var expr hcl.Expression
+		if expr, diags = parseJSONExpression(f); !diags.HasErrors() {
+			body = jsonBody(expr, nil, "tfvars")
+		}
+	} else {
+		body, diags = parseNative(f)
+	}
+	if diags.HasErrors() {
+		err := fileError(f.Name, diags)
+		return nil, &err
+	}
+	var out []Assignment
+	for _, name := range slices.Sorted(maps.Keys(body.Attributes)) {
+		out = append(out, Assignment{Name: name, expr: body.Attributes[name].Expr, text: f.Text})
+	}
+	return out, nil
+}
+
+// given returns the expression that a caller, a file or a flag gives a variable.
+func (s *Scope) given(name string, want cty.Type) site {
+	if s.call != nil {
+		if attr := s.call.body.Attributes[name]; attr != nil {
+			return site{s.call.env, attr.Expr}
+		}
+		return site{}
+	}
+	for _, a := range slices.Backward(s.opts.Variables) {
+		switch {
+		case a.Name != name:
+			continue
+		case a.expr != nil:
+			s.sources[a.expr.Range().Filename] = a.text
+			return site{s.env, a.expr}
+		case !want.IsPrimitiveType() && want != cty.DynamicPseudoType:
+			if expr, diags := hclsyntax.ParseExpression([]byte(a.Raw), "", hcl.InitialPos); !diags.HasErrors() {
+				return site{s.env, expr}
+			}
+		}
+		return site{s.env, lit(cty.StringVal(a.Raw))}
+	}
+	if v, ok := s.opts.State.variable(name); ok {
+		return site{s.env, lit(v)}
+	}
+	return site{}
+}
+
+// A declaredVariable is a variable block. One that is missing has no type and no default.
+type declaredVariable struct {
+	ty       cty.Type
+	defaults *typeexpr.Defaults
+	fallback hclsyntax.Expression
+	body     *hclsyntax.Body
+}
+
+func (s *Scope) declared(name string) declaredVariable {
+	d := declaredVariable{ty: cty.DynamicPseudoType, body: &hclsyntax.Body{}}
+	if b := s.Module.byName["var."+name]; b != nil {
+		d.body = b.Body
+	}
+	if attr := d.body.Attributes["type"]; attr != nil {
+		if ty, defaults, diags := typeexpr.TypeConstraintWithDefaults(attr.Expr); !diags.HasErrors() {
+			d.ty, d.defaults = ty, defaults
+		}
+	}
+	if attr := d.body.Attributes["default"]; attr != nil && (s.call != nil || s.opts.Unsettled[name] == "") {
+		d.fallback = attr.Expr
+	}
+	return d
+}
+
+// definition returns the expression that a variable takes its value from.
+func (s *Scope) definition(name string, d declaredVariable) site {
+	from := s.given(name, d.ty)
+	if d.fallback != nil && (from.expr == nil || literal(d.body, "nullable") == "false" && from.env.must(from.expr).IsNull()) {
+		return site{s.env, d.fallback}
+	}
+	return from
+}
+
+func (s *Scope) variable(name string) cty.Value {
+	if v, ok := s.preset[name]; ok {
+		return v
+	}
+	var at hcl.Range
+	if b := s.Module.byName["var."+name]; b != nil {
+		at = b.DefRange()
+	}
+	return s.once("var."+name, at, func() cty.Value {
+		d := s.declared(name)
+		from := s.definition(name, d)
+		if from.expr == nil {
+			return s.unset(name, d.ty)
+		}
+		v, err := s.convert(from.env.must(from.expr), d.ty, d.defaults)
+		if err != nil {
+			return from.env.failed(from.expr, fmt.Errorf("it does not fit the type of var.%s", name))
+		}
+		if literal(d.body, "sensitive") == "true" {
+			s.hide(v, "var."+name)
+		}
+		return v
+	})
+}
+
+// unset is a variable with no value. Whoever applies must give it one, so it is taken to be neither null nor empty.
+func (s *Scope) unset(name string, ty cty.Type) cty.Value {
+	symbol := sym.Symbol{Text: ty == cty.String, Filled: true, Needs: "a value for " + s.prefix + "var." + name}
+	if s.call == nil {
+		symbol.Alias = "var." + name
+		symbol.Needs += " (--var or --var-file)"
+		if needs := s.opts.Unsettled[name]; needs != "" {
+			symbol.Needs, symbol.Filled = needs, false
+		}
+	}
+	return s.symbol(s.prefix+"var."+name, symbol)
+}
+
+// hide keeps the strings in v out of every report.
+func (r *Root) hide(v cty.Value, label string) {
+	if isString(v) {
+		r.table.Secret(v.AsString(), label)
+	} else if isMap(v) || isSequence(v) {
+		for _, item := range v.Elements() {
+			r.hide(item, label)
+		}
+	}
+}
+
+var errType = errors.New("wrong type")
+
+// convert is Terraform's type conversion, except that symbols and lazy objects fit every type.
+func (r *Root) convert(v cty.Value, ty cty.Type, defaults *typeexpr.Defaults) (cty.Value, error) {
+	if ty == cty.DynamicPseudoType || v.IsNull() || r.bare(v) != nil || asObject(v) != nil {
+		return v, nil
+	}
+	if ty.IsPrimitiveType() {
+		if isString(v) && r.symbolic(v) {
+			return v, nil
+		}
+		return convert.Convert(v, ty)
+	}
+	child := func(key string) *typeexpr.Defaults {
+		if defaults == nil {
+			return nil
+		}
+		return defaults.Children[key]
+	}
+	var err error
+	switch {
+	case ty.IsObjectType() && isMap(v):
+		attrs := map[string]cty.Value{}
+		for name, attrType := range ty.AttributeTypes() {
+			item, found := r.lookup(v, name)
+			if found == sym.No && !ty.AttributeOptional(name) {
+				return null, errType
+			}
+			if item.IsNull() && defaults != nil && defaults.DefaultValues[name] != cty.NilVal {
+				item = defaults.DefaultValues[name]
+			}
+			if attrs[name], err = r.convert(item, attrType, child(name)); err != nil {
+				return null, err
+			}
+		}
+		v = cty.ObjectVal(attrs)
+	case ty.IsMapType() && isMap(v):
+		attrs := map[string]cty.Value{}
+		for key, item := range v.Elements() {
+			if attrs[key.AsString()], err = r.convert(item, ty.ElementType(), child("")); err != nil {
+				return null, err
+			}
+		}
+		v = cty.ObjectVal(attrs)
+	case (ty.IsListType() || ty.IsSetType()) && isSequence(v):
+		items := v.AsValueSlice()
+		for i := range items {
+			if items[i], err = r.convert(items[i], ty.ElementType(), child("")); err != nil {
+				return null, err
+			}
+		}
+		v = cty.TupleVal(items)
+	case !ty.IsTupleType():
+		return null, errType
+	}
+	// With symbols in place of collections the elements' types differ, and it stays a tuple or object.
+	if typed, err := convert.Convert(v, ty); err == nil && typed.IsWhollyKnown() {
+		return typed, nil
+	}
+	return v, nil
+}

@@ -1,0 +1,55 @@
+package terraform
+
+import (
+	"strings"
+
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/source"
+	"github.com/idpath/idpath/internal/source/files"
+	"github.com/idpath/idpath/internal/source/manifest"
+	"github.com/idpath/idpath/internal/source/terraform/eval"
+)
+
+var helmReaders = readerTable{"helm_release": helmRelease}
+
+var setModes = map[string]source.SetMode{"string": source.SetString, "literal": source.SetLiteral}
+
+// helmRelease reads the set blocks of provider 2 and the set lists of provider 3 alike.
+func helmRelease(r *reader, b *eval.Block) {
+	table := r.Loader.Symbols
+	c := &source.Chart{
+		Meta: r.meta(b), Placement: placement(b), Name: b.Value("name"), Namespace: b.Value("namespace").Or("default"),
+		Chart: b.Text("chart"), Repository: b.Text("repository"), Version: b.Value("version"),
+	}
+	if !strings.Contains(c.Repository+c.Chart, "://") {
+		if path := files.Join(files.Join(r.module.Dir, c.Repository), c.Chart); r.FS.IsDir(path) || r.FS.IsFile(path) {
+			c.Path = path
+		}
+	}
+	for _, values := range b.Arg("values").Values() {
+		doc, err := manifest.Document(table, values.Node(""))
+		if err != nil {
+			r.Gaps = append(r.Gaps, &inventory.Gap{What: "the values of " + b.Address(), Reason: "they do not parse: " + err.Error(), Origin: values.Origin})
+		}
+		c.Values = append(c.Values, doc)
+	}
+	for _, name := range []string{"set", "set_string", "set_list", "set_sensitive", "set_wo"} {
+		sets := b.Arg(name)
+		if rest := sets.Rest(); rest != "" {
+			c.Values = append(c.Values, inventory.Text(rest, sets.Origin).Node(""))
+		}
+		for _, n := range blocks(sets) {
+			s := source.Set{Name: n.Value("name"), Value: n.Value("value"), Mode: setModes[n.String("type")]}
+			switch name {
+			case "set_string":
+				s.Mode = source.SetString
+			case "set_list":
+				s.Value.Text = "{" + strings.Join(texts(n.Values("value")), ",") + "}"
+			case "set_sensitive", "set_wo":
+				table.Secret(s.Value.Text, "value")
+			}
+			c.Sets = append(c.Sets, s)
+		}
+	}
+	r.Charts = append(r.Charts, c)
+}

@@ -1,0 +1,79 @@
+# terraform-aws-modules/eks/aws 8 to 21. Version 21 dropped the cluster_ prefix from its inputs.
+
+variable "create" { default = true }
+variable "create_eks" { default = true }
+variable "enable_irsa" { default = var.model_version >= 18004 }
+variable "cluster_name" { default = null }
+variable "name" { default = null }
+variable "cluster_version" { default = null }
+variable "kubernetes_version" { default = null }
+variable "openid_connect_audiences" { default = [] }
+variable "cluster_addons" { default = {} }
+variable "addons" { default = {} }
+variable "cluster_compute_config" { default = null }
+variable "compute_config" { default = null }
+variable "cluster_identity_providers" { default = {} }
+variable "identity_providers" { default = {} }
+variable "fargate_profiles" { default = {} }
+variable "outpost_config" { default = null }
+
+data "aws_partition" "current" {}
+
+locals {
+  create  = var.create && var.create_eks
+  cluster = aws_eks_cluster.this[0]
+  issuer  = local.cluster.identity[0].oidc[0].issuer
+  sts     = var.model_version >= 13000 && var.model_version < 20000 ? "sts.${data.aws_partition.current.dns_suffix}" : "sts.amazonaws.com"
+}
+
+resource "aws_eks_cluster" "this" {
+  count          = local.create ? 1 : 0
+  name           = var.cluster_name == null ? var.name : var.cluster_name
+  version        = var.cluster_version == null ? var.kubernetes_version : var.cluster_version
+  compute_config = var.cluster_compute_config == null ? var.compute_config : var.cluster_compute_config
+}
+
+resource "aws_iam_openid_connect_provider" "this" {
+  count          = local.create && var.enable_irsa && try(length(var.outpost_config), 0) == 0 ? 1 : 0
+  url            = local.issuer
+  client_id_list = concat([local.sts], var.openid_connect_audiences)
+}
+
+resource "aws_eks_addon" "this" {
+  for_each                 = local.create ? merge(var.cluster_addons, var.addons) : {}
+  cluster_name             = local.cluster.name
+  addon_name               = try(coalesce(each.value.name, each.key), each.key)
+  addon_version            = try(each.value.addon_version, null)
+  service_account_role_arn = try(each.value.service_account_role_arn, null)
+  pod_identity_association = try(each.value.pod_identity_association, null)
+}
+
+resource "aws_eks_identity_provider_config" "this" {
+  for_each     = local.create ? merge(var.cluster_identity_providers, var.identity_providers) : {}
+  cluster_name = local.cluster.name
+  oidc {
+    issuer_url = try(each.value.issuer_url, local.issuer)
+  }
+}
+
+resource "aws_eks_fargate_profile" "this" {
+  for_each     = local.create && var.fargate_profiles != null ? var.fargate_profiles : {}
+  cluster_name = local.cluster.name
+  selector     = try(each.value.selectors, [each.value])
+}
+
+output "oidc_provider_arn" {
+  value = try(aws_iam_openid_connect_provider.this[0].arn, var.model_version >= 18000 && var.model_version < 19000 ? "" : null)
+}
+
+output "cluster_dualstack_oidc_issuer_url" {
+  value = try(replace(replace(local.issuer, "https://oidc.eks.", "https://oidc-eks."), ".amazonaws.com/", ".api.aws/"), null)
+}
+
+# From 19 cluster_id is set only on Outposts.
+output "cluster_id" { value = try(var.model_version >= 19000 ? local.cluster.cluster_id : local.cluster.name, null) }
+output "cluster_name" { value = try(local.cluster.name, "") }
+output "cluster_arn" { value = try(local.cluster.arn, null) }
+output "cluster_endpoint" { value = try(local.cluster.endpoint, null) }
+output "cluster_oidc_issuer_url" { value = try(local.issuer, null) }
+output "oidc_provider" { value = try(trimprefix(local.issuer, "https://"), null) }

@@ -1,0 +1,37 @@
+# terraform-aws-modules/iam/aws//modules/iam-github-oidc-role 5.6 to 5.x.
+
+variable "create" { default = true }
+variable "name" { default = null }
+variable "name_prefix" { default = null }
+variable "path" { default = "/" }
+variable "subjects" { default = [] }
+variable "subject_condition" { default = "StringLike" }
+variable "provider_url" { default = "token.actions.githubusercontent.com" }
+
+data "aws_caller_identity" "current" {}
+data "aws_partition" "current" {}
+
+locals {
+  issuer = replace(var.provider_url, "https://", "")
+}
+
+resource "aws_iam_role" "this" {
+  count       = var.create ? 1 : 0
+  name        = var.name
+  name_prefix = var.name_prefix
+  path        = var.path
+  assume_role_policy = jsonencode({
+    Statement = [{
+      Effect    = "Allow"
+      Action    = "sts:AssumeRoleWithWebIdentity"
+      Principal = { Federated = "arn:${data.aws_partition.current.partition}:iam::${data.aws_caller_identity.current.account_id}:oidc-provider/${local.issuer}" }
+      Condition = {
+        (var.subject_condition) = { "${local.issuer}:sub" = [for s in var.subjects : "repo:${trimprefix(s, "repo:")}"] }
+      }
+    }]
+  })
+}
+
+output "arn" { value = try(aws_iam_role.this[0].arn, "") }
+output "name" { value = try(aws_iam_role.this[0].name, "") }
+output "path" { value = try(aws_iam_role.this[0].path, "") }

@@ -1,0 +1,73 @@
+# terraform-aws-modules/eks/aws//modules/karpenter 18.31 to 21.
+
+variable "create" { default = true }
+variable "cluster_name" { default = "" }
+variable "create_irsa" { default = true }
+variable "create_iam_role" { default = true }
+variable "irsa_name" { default = null }
+variable "irsa_use_name_prefix" { default = true }
+variable "irsa_path" { default = "/" }
+variable "iam_role_name" { default = "KarpenterController" }
+variable "iam_role_use_name_prefix" { default = true }
+variable "iam_role_path" { default = "/" }
+variable "enable_irsa" { default = false }
+variable "enable_pod_identity" { default = true }
+variable "create_pod_identity_association" { default = var.model_version >= 21000 }
+variable "irsa_oidc_provider_arn" { default = "" }
+variable "irsa_namespace_service_accounts" { default = ["karpenter:karpenter"] }
+variable "irsa_assume_role_condition_test" { default = "StringEquals" }
+variable "namespace" { default = "kube-system" }
+variable "service_account" { default = "karpenter" }
+
+locals {
+  # Up to 19 the iam_role_ inputs are the node role's, and the controller has only IRSA.
+  old    = var.model_version < 20000
+  create = var.create && (local.old ? var.create_irsa : var.create_iam_role)
+  name   = local.old ? coalesce(var.irsa_name, "KarpenterIRSA-${var.cluster_name}") : var.iam_role_name
+  prefix = local.old ? var.irsa_use_name_prefix : var.iam_role_use_name_prefix
+  issuer = replace(var.irsa_oidc_provider_arn, "/^(.*provider/)/", "")
+
+  irsa = {
+    Effect    = "Allow"
+    Action    = "sts:AssumeRoleWithWebIdentity"
+    Principal = { Federated = var.irsa_oidc_provider_arn }
+    Condition = {
+      (var.irsa_assume_role_condition_test) = {
+        "${local.issuer}:sub" = [for account in var.irsa_namespace_service_accounts : "system:serviceaccount:${account}"]
+        "${local.issuer}:aud" = "sts.amazonaws.com"
+      }
+    }
+  }
+  pod_identity = {
+    Effect    = "Allow"
+    Action    = ["sts:AssumeRole", "sts:TagSession"]
+    Principal = { Service = "pods.eks.amazonaws.com" }
+  }
+}
+
+resource "aws_iam_role" "controller" {
+  count       = local.create ? 1 : 0
+  name        = local.prefix ? null : local.name
+  name_prefix = "${local.name}-"
+  path        = local.old ? var.irsa_path : var.iam_role_path
+  assume_role_policy = jsonencode({
+    Statement = concat(
+      local.old || var.enable_irsa ? [local.irsa] : [],
+      !local.old && var.enable_pod_identity ? [local.pod_identity] : [],
+    )
+  })
+}
+
+resource "aws_eks_pod_identity_association" "this" {
+  count           = local.create && var.enable_pod_identity && var.create_pod_identity_association ? 1 : 0
+  cluster_name    = var.cluster_name
+  namespace       = var.namespace
+  service_account = var.service_account
+  role_arn        = aws_iam_role.controller[0].arn
+}
+
+output "irsa_arn" { value = try(aws_iam_role.controller[0].arn, null) }
+output "iam_role_arn" { value = try(aws_iam_role.controller[0].arn, null) }
+output "iam_role_name" { value = try(aws_iam_role.controller[0].name, null) }
+output "namespace" { value = var.namespace }
+output "service_account" { value = var.service_account }

@@ -1,0 +1,257 @@
+// Package terraform reads Terraform and OpenTofu root modules into the inventory.
+package terraform
+
+import (
+	"encoding/json"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/source"
+	"github.com/idpath/idpath/internal/source/files"
+	"github.com/idpath/idpath/internal/source/terraform/eval"
+	"github.com/idpath/idpath/internal/source/terraform/models"
+	"github.com/idpath/idpath/internal/sym"
+)
+
+// A Loader parses each module folder once. It is safe for concurrent use.
+type Loader struct {
+	FS      *files.FS
+	Symbols *sym.Table
+
+	modules sync.Map // folder to func() *eval.Module
+}
+
+// Parse reads the named files of a folder as one module, without keeping it.
+func (l *Loader) Parse(dir string, names []string) *eval.Module {
+	var texts []eval.File
+	var failed []eval.FileError
+	for _, name := range names {
+		path := filepath.Join(dir, name)
+		if text, err := l.FS.ReadText(path); err != nil {
+			failed = append(failed, eval.FileError{Pos: inventory.Pos{File: l.FS.Rel(path), Line: 1, Column: 1}, Reason: err.Error()})
+		} else {
+			texts = append(texts, eval.File{Name: l.FS.Rel(path), Text: text})
+		}
+	}
+	m := eval.Parse(dir, texts)
+	m.Errors = append(m.Errors, failed...)
+	m.Foreign = slices.Contains(strings.Split(filepath.ToSlash(dir), "/"), ".terraform")
+	return m
+}
+
+// Module returns the module in a folder, or nil if there is none.
+func (l *Loader) Module(dir string) *eval.Module {
+	parse, _ := l.modules.LoadOrStore(dir, sync.OnceValue(func() *eval.Module {
+		names := slices.DeleteFunc(l.list(dir), func(name string) bool { return !eval.IsConfig(name) })
+		if len(names) == 0 {
+			return nil
+		}
+		return l.Parse(dir, names)
+	}))
+	return parse.(func() *eval.Module)()
+}
+
+// list names the files in a folder. One that cannot be listed has none.
+func (l *Loader) list(dir string) []string {
+	entries, _ := l.FS.ReadDir(dir)
+	var names []string
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// A reader turns the resources of one root into inventory.
+type reader struct {
+	*Loader
+	*source.Result
+	module *eval.Module
+	root   *eval.Root
+	unit   *inventory.Unit
+	doubt  string
+}
+
+// readers says what to do with each resource type. Adding a type means adding a row.
+var readers = joinTables(awsReaders, azureReaders, googleReaders, kubernetesReaders(), helmReaders)
+
+var schema = eval.Schema(joinTables(awsSchema, azureSchema, googleSchema, kubernetesSchema(), commonSchema))
+
+type (
+	readerTable = map[string]func(*reader, *eval.Block)
+	attributes  = map[string]func(*eval.Block) any
+)
+
+func joinTables[V any](tables ...map[string]V) map[string]V {
+	all := map[string]V{}
+	for _, table := range tables {
+		maps.Copy(all, table)
+	}
+	return all
+}
+
+// Read evaluates a root module.
+func (l *Loader) Read(m *eval.Module, in Inputs, unit *inventory.Unit) *source.Result {
+	r := l.newReader(m, in, unit)
+	r.root.Top().Walk(func(s *eval.Scope) {
+		for _, d := range s.Declarations() {
+			read := readers[d.Type]
+			if read == nil {
+				read = googleGrantReader(d.Type)
+			}
+			if d.Has("provisioner") {
+				for _, b := range d.Instances() {
+					r.provisioners(b)
+				}
+			}
+			if read == nil {
+				continue
+			}
+			for _, b := range d.Instances() {
+				read(r, b)
+			}
+			if off := d.Disabled(); off != nil {
+				off.Unit = unit
+				r.Disabled = append(r.Disabled, off)
+			}
+		}
+	})
+	r.Gaps = append(r.Gaps, r.root.Gaps()...)
+	for _, g := range r.Gaps {
+		g.Unit = unit
+	}
+	r.Used = append(r.Used, r.root.FilesRead()...)
+	return r.Result
+}
+
+func (l *Loader) newReader(m *eval.Module, in Inputs, unit *inventory.Unit) *reader {
+	r := &reader{Loader: l, Result: &source.Result{}, module: m, unit: unit, doubt: in.Doubt}
+	installed := sync.OnceValue(func() map[string]string { return l.installed(m.Dir) })
+	opts := eval.Options{
+		FS: l.FS, Symbols: l.Symbols, Computed: schema,
+		Resolve: func(c eval.Call) eval.Resolution { return l.resolve(c, installed) },
+	}
+	r.gather(in, &opts)
+	r.root = eval.New(m, opts)
+	return r
+}
+
+func (r *reader) meta(b *eval.Block) inventory.Meta {
+	m := b.Meta().In(r.unit)
+	if m.Doubt == "" {
+		m.Doubt = r.doubt
+	}
+	return m
+}
+
+// installed maps module keys to the folders that terraform init put them in.
+func (l *Loader) installed(root string) map[string]string {
+	var manifest struct {
+		Modules []struct{ Key, Source, Dir string }
+	}
+	text, err := l.FS.ReadText(filepath.Join(root, ".terraform", "modules", "modules.json"))
+	if err != nil || json.Unmarshal(text, &manifest) != nil {
+		return nil // not initialised; the calls are then listed as unread
+	}
+	dirs := map[string]string{}
+	for _, m := range manifest.Modules {
+		dirs[m.Key] = files.Join(root, m.Dir)
+	}
+	return dirs
+}
+
+// resolve takes a module from a local path, then from .terraform, then from the built-in models.
+func (l *Loader) resolve(c eval.Call, installed func() map[string]string) eval.Resolution {
+	if eval.IsLocal(c.Source) {
+		dir := files.Join(c.Dir, strings.ReplaceAll(c.Source, `\`, "/"))
+		if m := l.Module(dir); m != nil {
+			return eval.Resolution{Module: m}
+		}
+		found := models.Guess(c, l.Symbols)
+		found.Reason = "its source " + c.Source + " holds no Terraform files"
+		if _, err := l.FS.Resolve(dir); err != nil {
+			found.Reason = "its source " + c.Source + " cannot be read: " + err.Error()
+		}
+		return found
+	}
+	if dir, ok := installed()[c.Key]; ok {
+		if m := l.Module(dir); m != nil {
+			return eval.Resolution{Module: m}
+		}
+	}
+	return models.Find(c, l.Symbols)
+}
+
+// provisioners lists the commands that a resource runs, if they could set up identity.
+func (r *reader) provisioners(b *eval.Block) {
+	for _, p := range b.Arg("provisioner").Items {
+		if hides := source.ScriptHides(p.String("command")); hides != 0 {
+			r.Gaps = append(r.Gaps, &inventory.Gap{What: b.Address(), Reason: "its provisioner runs commands that are not followed", Origin: p.Origin, Hides: hides})
+		}
+	}
+}
+
+// opaque lists a resource that may declare others in a language that is not read.
+func (r *reader) opaque(b *eval.Block, reason string) {
+	var inputs []string
+	b.Args().Walk(func(_ []string, n *inventory.Node) { inputs = append(inputs, n.Text) })
+	r.Gaps = append(r.Gaps, &inventory.Gap{
+		What: b.Address(), Reason: reason, Origin: b.Meta().Origin, Hides: inventory.HidesCloud, Inputs: func() []string { return inputs },
+	})
+}
+
+// blocks returns nested blocks, which JSON configuration may write as a single object.
+func blocks(n *inventory.Node) []*inventory.Node {
+	if n.Kind == inventory.Map {
+		return []*inventory.Node{n}
+	}
+	return n.Items
+}
+
+// block descends through nested blocks of which there is at most one.
+func block(n *inventory.Node, types ...string) *inventory.Node {
+	if items := blocks(n); len(items) > 0 {
+		n = items[0]
+	} else if n.Kind == inventory.List {
+		// A dynamic block that may or may not be there.
+		n = inventory.Value{Text: n.Open, Set: sym.Maybe.And(sym.Of(n.Open != "")), Origin: n.Origin}.Node(n.Key)
+	}
+	if len(types) == 0 {
+		return n
+	}
+	return block(n.Get(types[0]), types[1:]...)
+}
+
+// attribute returns a computed attribute as a Value placed at its resource.
+func attribute(b *eval.Block, path string) inventory.Value {
+	return inventory.Text(b.Attr(path), b.Meta().Origin)
+}
+
+func isData(b *eval.Block) bool { return strings.HasPrefix(b.Type, "data.") }
+
+// orTwin makes a data source read from the resource of this root that has its name.
+func orTwin(argument string, own attributes) attributes {
+	out := attributes{}
+	for path, compute := range own {
+		out[path] = func(b *eval.Block) any {
+			if twin := b.Twin(argument); twin != nil {
+				return twin.Attr(path)
+			}
+			return compute(b)
+		}
+	}
+	return out
+}
+
+func argument(name string) func(*eval.Block) any {
+	return func(b *eval.Block) any { return b.Attr(name) }
+}
+
+func minted(path string, shape *sym.Shape) func(*eval.Block) any {
+	return func(b *eval.Block) any { return b.ID(path, shape) }
+}
