@@ -34,6 +34,41 @@ func (u *Unit) Top() *Unit {
 	return u
 }
 
+// Nearest keeps the items whose units are closest to u: u itself, then those
+// with the same deployer, then those that share the most leading folders.
+func Nearest[T any](u *Unit, items []T, meta func(T) *Meta) []T {
+	var out []T
+	best := -1
+	for _, item := range items {
+		switch near := u.Closeness(meta(item).Unit); {
+		case near > best:
+			out, best = []T{item}, near
+		case near == best:
+			out = append(out, item)
+		}
+	}
+	return out
+}
+
+// Closeness is larger the more likely two units are to belong to one environment.
+func (u *Unit) Closeness(other *Unit) int {
+	const sameDeployer = 1000
+	switch {
+	case u == nil || other == nil:
+		return 0
+	case u == other:
+		return 2 * sameDeployer
+	case u.Top() == other.Top():
+		return sameDeployer
+	}
+	a, b := strings.Split(u.Top().Dir, "/"), strings.Split(other.Top().Dir, "/")
+	n := 0
+	for n < len(a) && n < len(b) && a[n] == b[n] && a[n] != "." {
+		n++
+	}
+	return n
+}
+
 // Meta is what everything in the inventory has.
 type Meta struct {
 	Address string // how the user names it
@@ -86,10 +121,8 @@ const (
 type Gap struct {
 	What, Reason string
 	Origin       Origin
-	Unit         *Unit
+	Unit         *Unit // nil when it may bear on any
 	Hides        Hides
-	// Namespace limits hidden objects to one namespace, as for a remote chart.
-	Namespace string
 	// Inputs returns the strings handed to an opaque module. When nil, the gap can refer to anything.
 	Inputs func() []string
 }

@@ -1,11 +1,27 @@
 package inventory
 
 import (
+	"encoding/base64"
 	"strings"
 
 	"github.com/idpath/idpath/internal/sym"
 	"github.com/idpath/idpath/internal/version"
 )
+
+// The ServiceAccount annotations that name an identity, and the pod label that Azure's webhook wants.
+const (
+	AzureClientID = "azure.workload.identity/client-id"
+	AzureTenantID = "azure.workload.identity/tenant-id"
+	AzureUse      = "azure.workload.identity/use"
+	AWSRoleARN    = "eks.amazonaws.com/role-arn"
+	GCPAccount    = "iam.gke.io/gcp-service-account"
+)
+
+// IdentityKeys maps each cloud to the annotation that names its identity.
+var IdentityKeys = map[Cloud]string{Azure: AzureClientID, AWS: AWSRoleARN, GCP: GCPAccount}
+
+// Clouds lists the clouds in the order that reports use.
+var Clouds = [...]Cloud{Azure, AWS, GCP}
 
 // An Object is a Kubernetes object, from whichever source.
 type Object struct {
@@ -20,9 +36,14 @@ type Object struct {
 	// Modelled is set when it comes from what we know of a chart or add-on,
 	// not from its source: fields that do not bear on identity are missing.
 	Modelled bool
+	// Setting is the chart value that gives a modelled account its annotations, or a modelled pod its labels.
+	Setting string
 	// Patch is set when it only adds labels or annotations to an object made elsewhere.
 	Patch bool
 }
+
+// ChartWorkload is the kind given to the workload of a chart that is known but not rendered.
+const ChartWorkload = "Release"
 
 // Placement says which cluster an object goes to.
 type Placement struct {
@@ -108,6 +129,40 @@ func NewObject(doc *Node, meta Meta, namespace Value) *Object {
 	return o
 }
 
+// Build makes an object that is known to exist though no manifest spells it out.
+func Build(meta Meta, apiVersion, kind string, namespace, name Value, metadata []*Node, fields ...*Node) *Object {
+	at := meta.Origin
+	doc := NewMap("", at, append(fields,
+		Text(apiVersion, at).Node("apiVersion"), Text(kind, at).Node("kind"),
+		NewMap("metadata", at, append(metadata, name.Node("name"))...),
+	)...)
+	o := NewObject(doc, meta, namespace)
+	o.Modelled = true
+	return o
+}
+
+// BuildAccount makes a ServiceAccount, with one annotation if the value is there.
+func BuildAccount(meta Meta, namespace, name Value, key string, value Value) *Object {
+	return Build(meta, "v1", "ServiceAccount", namespace, name, []*Node{NewMap("annotations", meta.Origin, value.Node(key))})
+}
+
+// Entry returns one key of a ConfigMap or Secret.
+func (o *Object) Entry(key string) Value {
+	v := o.Root.Value("data", key)
+	if plain := o.Root.Value("stringData", key); plain.Set == sym.Yes || v.Set == sym.No {
+		v = plain
+	} else if o.Kind == "Secret" && v.Set == sym.Yes {
+		plain, err := base64.StdEncoding.DecodeString(v.Text)
+		if v.Text = string(plain); err != nil {
+			v.Text = sym.Anything // encrypted, or a placeholder
+		}
+	}
+	if o.Root.Get("sops").Present() == sym.Yes && v.Set == sym.Yes {
+		v.Text = sym.Anything
+	}
+	return v
+}
+
 // A Release is one installation of a Helm chart.
 type Release struct {
 	Meta
@@ -115,6 +170,7 @@ type Release struct {
 	Chart           string // its name
 	Repository      string
 	Version         version.Range
+	VersionText     string // as written
 	VersionAt       Origin
 	// Values are the user's own, merged.
 	Values *Node
@@ -128,8 +184,9 @@ type Release struct {
 
 // Ignored is a value that a chart never reads.
 type Ignored struct {
-	Path string // the values key, with dots
-	Node *Node
+	Path  string // the values key, with dots
+	Node  *Node
+	Cloud Cloud
 	// Instead is the key that the chart does read, when known.
 	Instead string
 }

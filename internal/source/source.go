@@ -27,6 +27,8 @@ type Chart struct {
 	// Values are merged in order, and then Sets are applied.
 	Values []*inventory.Node
 	Sets   []Set
+	// Draft is set for a chart that nothing deploys, which is rendered even if required values are missing.
+	Draft bool
 }
 
 // SetMode says how the text of a Set is typed.

@@ -296,3 +296,21 @@ func (m *Matcher) Like(pattern, value string) Tri {
 	}
 	return No
 }
+
+// Likeness counts the bytes that two strings share at their two ends. It ranks near misses.
+func Likeness(a, b string) int {
+	front, back := Shared(a, b)
+	return front + back
+}
+
+// Shared returns how many bytes two strings have in common at the start, and then at the end.
+func Shared(a, b string) (front, back int) {
+	n := min(len(a), len(b))
+	for front < n && a[front] == b[front] {
+		front++
+	}
+	for front+back < n && a[len(a)-1-back] == b[len(b)-1-back] {
+		back++
+	}
+	return front, back
+}

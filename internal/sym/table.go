@@ -98,15 +98,34 @@ func (t *Table) New(s Symbol) string {
 	return token
 }
 
-// Bind records that a token's value is text, which may hold other tokens.
-func (t *Table) Bind(token, text string) {
-	if t.Bare(token) == nil || strings.Contains(t.Resolve(text), token) {
-		return
+// Unify records that two strings are one value, by giving the symbols of one
+// the parts of the other that stand opposite them. It reports whether it could.
+func (t *Table) Unify(a, b string) bool {
+	verdict, pairs := compare(t.parse(a), t.parse(b))
+	if verdict != Maybe || len(pairs) == 0 {
+		return verdict == Yes
 	}
 	t.mu.Lock()
-	t.bound[token] = text
-	t.mu.Unlock()
+	defer t.mu.Unlock()
+	for _, p := range pairs {
+		from, to := p.left, p.right
+		if len(to) == 1 && to[0].symbol != nil && from.symbol.Kind == Minted {
+			from, to = to[0], []atom{from}
+		}
+		var text strings.Builder
+		for _, a := range to {
+			if a.symbol == nil {
+				text.WriteByte(a.char)
+			}
+			text.WriteString(a.id)
+		}
+		// The second test keeps a pair that comes again, the other way round, from making a loop.
+		if _, again := t.bound[text.String()]; t.symbols[from.id] != nil && !again && text.Len() > 0 {
+			t.bound[from.id] = text.String()
+		}
+	}
 	t.parsed.Clear()
+	return true
 }
 
 // Resolve replaces bound tokens with their values.

@@ -1,0 +1,119 @@
+// Package cli is the command line: flags, wiring and exit status.
+//
+// Results go to stdout, and everything else to stderr. Errors are in lower case,
+// and may end in lines that start with "hint:".
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/idpath/idpath/internal/load"
+	"github.com/idpath/idpath/internal/report"
+)
+
+// Exit statuses.
+const (
+	exitOK      = 0
+	exitFound   = 1
+	exitFailure = 2
+)
+
+// errFound ends a command that has already printed what it found.
+var errFound = errors.New("found")
+
+// A Process is what a command may use of the world outside.
+type Process struct {
+	Args, Environ  []string
+	Dir            string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// Main runs idpath as this process, and returns its exit status.
+func Main() int {
+	load.ServeIfChild()
+	dir, err := os.Getwd()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "idpath: error: finding the working directory:", err)
+		return exitFailure
+	}
+	return Run(Process{Args: os.Args[1:], Environ: os.Environ(), Dir: dir, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
+}
+
+// Run runs one command.
+func Run(p Process) int {
+	root := &cobra.Command{
+		Use:   "idpath",
+		Short: "Get a cloud identity into a workload, or learn exactly why it cannot",
+		Long: `idpath follows the six links that let a pod sign in to Azure, AWS or Google Cloud without
+a secret, and names the one that is broken: the line, the error it causes and the fix.`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nhint: see %s --help", err, c.CommandPath())
+	})
+	root.AddCommand(checkCommand(p), rulesCommand(p))
+	root.SetArgs(append([]string{}, p.Args...))
+	root.SetIn(p.Stdin)
+	root.SetOut(p.Stdout)
+	root.SetErr(p.Stderr)
+	switch err := root.Execute(); {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, errFound):
+		return exitFound
+	default:
+		prefix := "idpath: error: "
+		for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
+			_, _ = fmt.Fprintln(p.Stderr, prefix+report.Plain(line)) // there is nowhere else to say it
+			prefix = ""
+		}
+		return exitFailure
+	}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// colour reports whether stdout is a terminal whose user has not asked for plain text.
+func (p Process) colour() bool {
+	file, ok := p.Stdout.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && !slices.ContainsFunc(p.Environ, func(entry string) bool {
+		return strings.HasPrefix(entry, "NO_COLOR=") && entry != "NO_COLOR=" || entry == "TERM=dumb"
+	})
+}
+
+// A choice is a flag that takes one of some words; the first is its default.
+type choice struct {
+	value   string
+	allowed []string
+}
+
+func newChoice(allowed ...string) *choice { return &choice{allowed[0], allowed} }
+
+func (c *choice) String() string { return c.value }
+
+func (c *choice) Type() string { return strings.Join(c.allowed, "|") }
+
+func (c *choice) Set(s string) error {
+	if !slices.Contains(c.allowed, s) {
+		return errors.New("it must be one of " + strings.Join(c.allowed, ", "))
+	}
+	c.value = s
+	return nil
+}

@@ -1,0 +1,162 @@
+package aws
+
+import (
+	"strings"
+
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/sym"
+)
+
+// The actions that the two mechanisms need.
+const (
+	AssumeWithWebIdentity = "sts:AssumeRoleWithWebIdentity"
+	AssumeRole            = "sts:AssumeRole"
+	TagSession            = "sts:TagSession"
+)
+
+// What STS and EKS answer, as seen in public logs. They never say which part of a trust policy failed.
+const (
+	ErrNoProvider    = "InvalidIdentityToken: No OpenIDConnect provider found in your account for "
+	ErrAudience      = "InvalidIdentityToken: Incorrect token audience"
+	ErrNotAuthorized = "AccessDenied: Not authorized to perform " + AssumeWithWebIdentity
+	ErrBadARN        = "ValidationError: Request ARN is invalid"
+	ErrPodIdentity   = "AccessDeniedException: Unauthorized Exception! EKS does not have permissions to assume the associated role."
+	ErrNoCredentials = "NoCredentialProviders: no valid providers in chain"
+)
+
+// A Role is what STS needs to know of the role that is asked for. Trust is nil when it is not known.
+type Role struct {
+	Partition, Account string
+	Trust              *inventory.Policy
+}
+
+// A Decision is the answer to AssumeRoleWithWebIdentity.
+type Decision struct {
+	Accepted sym.Tri
+	// Message is set for a refusal, as CODE: TEXT.
+	Message string
+
+	// Provider is the registration of the token's issuer in the role's account, if Registered is not No.
+	Provider             *inventory.OIDCProvider
+	Registered, Audience sym.Tri
+	Trust                Evaluation
+}
+
+// Decide says whether STS gives a role for a token, if these are all the OIDC providers there are.
+func Decide(m *sym.Matcher, token inventory.Token, role Role, providers []*inventory.OIDCProvider) Decision {
+	if token.Issuer == "" {
+		return decideAnyIssuer(m, token, role)
+	}
+	var d Decision
+	var assumed *sym.Matcher
+	issuer := m.WithoutScheme(token.Issuer)
+	for _, p := range providers {
+		try := m.Fork()
+		registered, audience := try.Match(p.Issuer.Text, issuer), sym.No
+		if registered == sym.No {
+			continue
+		}
+		registered = registered.And(try.Match(p.Account, role.Account))
+		for _, id := range p.Audiences {
+			audience = audience.Or(try.Match(id.Text, token.Audience))
+		}
+		if registered > d.Registered || registered == d.Registered && registered != sym.No && p.Declared && (!d.Provider.Declared || audience > d.Audience) {
+			d.Provider, d.Registered, d.Audience, assumed = p, registered, audience, try
+		}
+	}
+	if assumed != nil {
+		m.Adopt(assumed)
+	}
+	d.Trust = trusts(m, token, role, "arn:"+role.Partition+":iam::"+role.Account+":oidc-provider/"+issuer, issuer)
+	switch d.Accepted = d.Registered.And(d.Audience).And(d.Trust.Allowed); {
+	case d.Registered == sym.No:
+		d.Message = ErrNoProvider + token.Issuer
+	case d.Audience == sym.No && d.Registered == sym.Yes:
+		d.Message = ErrAudience
+	case d.Trust.Allowed == sym.No:
+		d.Message = ErrNotAuthorized
+	default:
+		d.Accepted = d.Accepted.Or(sym.Maybe)
+	}
+	return d
+}
+
+func trusts(m *sym.Matcher, token inventory.Token, role Role, provider, issuer string) Evaluation {
+	if role.Trust == nil {
+		return Evaluation{Allowed: sym.Maybe}
+	}
+	return Evaluate(m, role.Trust, Request{
+		PrincipalType: "Federated", Principal: provider, Action: AssumeWithWebIdentity,
+		Context: []Key{{issuer + ":sub", token.Subject}, {issuer + ":aud", token.Audience}},
+	})
+}
+
+// decideAnyIssuer takes the cluster to be whichever the policy names, and judges the rest.
+func decideAnyIssuer(m *sym.Matcher, token inventory.Token, role Role) Decision {
+	d := Decision{Registered: sym.Maybe, Audience: sym.Maybe}
+	d.Trust = trusts(m.Fork(), token, role, "arn:"+role.Partition+":iam::"+role.Account+":oidc-provider/<issuer>", "<issuer>")
+	assumed, first := m, true
+	for _, p := range FederatedPrincipals(role.Trust) {
+		issuer, ok := m.IssuerOfARN(p.Text)
+		if !ok || strings.HasPrefix(issuer, GitHubIssuer) {
+			continue
+		}
+		// No provider's ARN holds a scheme.
+		clean := strings.TrimPrefix(issuer, "https://")
+		try := m.Fork()
+		e := trusts(try, token, role, strings.Replace(p.Text, issuer, clean, 1), clean)
+		if first || rank(e.Allowed, e.Misses) > rank(d.Trust.Allowed, d.Trust.Misses) {
+			d.Trust, assumed, first = e, try, false
+		}
+	}
+	m.Adopt(assumed)
+	if d.Accepted = d.Trust.Allowed.And(sym.Maybe); d.Accepted == sym.No {
+		d.Message = ErrNotAuthorized
+	}
+	return d
+}
+
+// GitHubIssuer is that of GitHub Actions, without its scheme.
+const GitHubIssuer = "token.actions.githubusercontent.com"
+
+// FederatedPrincipals lists the providers that a trust policy names.
+func FederatedPrincipals(p *inventory.Policy) []inventory.Value {
+	var out []inventory.Value
+	if p != nil {
+		for _, s := range p.Statements {
+			for _, principal := range s.Principals {
+				if principal.Type == "Federated" {
+					out = append(out, principal.ID)
+				}
+			}
+		}
+	}
+	return out
+}
+
+// A PodSession is what EKS Pod Identity tells STS of a pod.
+type PodSession struct {
+	ClusterARN, Cluster, Namespace, Account string
+	NoTags                                  bool
+}
+
+// DecidePodIdentity says whether EKS may assume a role for a pod. It needs two
+// actions; whether turning session tags off lifts the second is not documented.
+func DecidePodIdentity(m *sym.Matcher, s PodSession, trust *inventory.Policy) Evaluation {
+	r := Request{PrincipalType: "Service", Principal: PodIdentityService, Action: AssumeRole}
+	if !s.NoTags {
+		for _, tag := range []Key{{"eks-cluster-arn", s.ClusterARN}, {"eks-cluster-name", s.Cluster}, {"kubernetes-namespace", s.Namespace}, {"kubernetes-service-account", s.Account}} {
+			r.Context = append(r.Context, Key{"aws:RequestTag/" + tag.Name, tag.Value})
+		}
+	}
+	assume := Evaluate(m, trust, r)
+	r.Action = TagSession
+	tag := Evaluate(m, trust, r)
+	if s.NoTags {
+		tag.Allowed = tag.Allowed.Or(sym.Maybe)
+	}
+	if tag.Allowed < assume.Allowed {
+		return tag
+	}
+	return assume
+}

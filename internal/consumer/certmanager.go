@@ -1,0 +1,67 @@
+package consumer
+
+import (
+	"github.com/idpath/idpath/internal/finding"
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/sym"
+)
+
+// cert-manager's DNS solvers use the controller pod's identity, which it calls
+// ambient credentials. Source: pkg/issuer/acme/dns in cert-manager/cert-manager.
+
+var certManagerPod = controller{"cert-manager", []string{"cert-manager", "cert-manager-controller"}, "cert-manager", "cert-manager"}
+
+var certManager = consumer{signIns: issuerSignIns, images: certManagerPod.images}
+
+func issuerSignIns(v *view) []*SignIn {
+	var out []*SignIn
+	for _, o := range v.OfKind("cert-manager.io", "Issuer", "ClusterIssuer") {
+		seen := map[string]bool{}
+		for _, solver := range o.Spec().Each("acme", "solvers") {
+			s, at := solverSignIn(v, o, solver.Get("dns01"))
+			if s == nil || seen[string(s.Cloud)+s.Identity.Text+s.Account.Text] {
+				continue
+			}
+			seen[string(s.Cloud)+s.Identity.Text+s.Account.Text] = true
+			if s.Requested == "" && o.Kind == "Issuer" && hasArg(v, s.Holder, "--issuer-ambient-credentials") == sym.No {
+				s.Faults = append(s.Faults, finding.Fault{
+					Rule: authFieldsInvalid, At: at, Symptom: authFieldsInvalid.Symptoms[4], See: []finding.Note{{At: s.Holder.Origin, Text: "cert-manager is installed here"}},
+					Message: "an Issuer may not use cert-manager's own identity unless it is started with --issuer-ambient-credentials",
+					Fix:     "make it a ClusterIssuer, or add that flag to the controller",
+				})
+			}
+			out = append(out, s)
+		}
+	}
+	return out
+}
+
+func solverSignIn(v *view, o *inventory.Object, dns *inventory.Node) (*SignIn, inventory.Origin) {
+	switch azureDNS, route53, cloudDNS := dns.Get("azureDNS"), dns.Get("route53"), dns.Get("cloudDNS"); {
+	case isSet(azureDNS) && azureDNS.String("clientID") == "":
+		s := certManagerPod.signIn(v, o, inventory.Azure)
+		// Without injection it asks the node, which is how kubelet identities and AAD Pod Identity are used.
+		s.Identity, s.Optional = azureDNS.Value("managedIdentity", "clientID"), true
+		return s, azureDNS.Origin
+	case isSet(azureDNS) && !isSet(azureDNS.Get("clientSecretSecretRef")):
+		return (&SignIn{Object: o, Cloud: inventory.Azure, Requested: certManagerPod.name}).stop(finding.Fault{
+			At: azureDNS.Get("clientID").Origin, Unsure: true,
+			Message: "a clientID directly under azureDNS means a client secret, and none is given", Fix: "move it to azureDNS.managedIdentity.clientID",
+		}), nil
+	case isSet(route53.Get("auth", "kubernetes", "serviceAccountRef")):
+		// A ClusterIssuer's references are to the controller's namespace.
+		namespace := o.Namespace.Else(certManagerPod.signIn(v, o, inventory.AWS).Namespace)
+		s := requested(o, inventory.AWS, certManagerPod.name, namespace, route53.Value("auth", "kubernetes", "serviceAccountRef", "name"))
+		s.Identity = route53.Value("role")
+		return s, nil
+	case route53.Kind == inventory.Map && !isSet(route53.Get("secretAccessKeySecretRef")):
+		s := certManagerPod.signIn(v, o, inventory.AWS)
+		s.Optional = true
+		return s, route53.Origin
+	case isSet(cloudDNS) && !isSet(cloudDNS.Get("serviceAccountSecretRef")):
+		s := certManagerPod.signIn(v, o, inventory.GCP)
+		s.Optional = true
+		return s, cloudDNS.Origin
+	}
+	return nil, nil
+}

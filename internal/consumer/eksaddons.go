@@ -1,0 +1,49 @@
+package consumer
+
+import (
+	"cmp"
+
+	"github.com/idpath/idpath/internal/cloud/aws"
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/sym"
+)
+
+// An EKS add-on brings its own ServiceAccount, which EKS annotates with the role that the add-on is given.
+
+var eksAddons = consumer{signIns: addonSignIns}
+
+func addonSignIns(v *view) []*SignIn {
+	var out []*SignIn
+	for _, addon := range v.Addons {
+		namespace, name, known := aws.AddonAccount(addon.Name.Text)
+		unknown := func(what string) string {
+			return v.Symbols.New(sym.Symbol{
+				Key: what + addon.Name.Text, Label: what + " of add-on " + v.Symbols.Show(addon.Name.Text), Shape: sym.Label,
+				Needs: "the account that add-on " + v.Symbols.Show(addon.Name.Text) + " runs as, which idpath does not know",
+			})
+		}
+		var associations []*inventory.Association
+		for _, a := range v.Associations {
+			if a.Addon == addon {
+				associations = append(associations, a)
+			}
+		}
+		add := func(namespace, name string, association *inventory.Association) {
+			account := inventory.BuildAccount(addon.Meta, inventory.Text(namespace, addon.Name.Origin), inventory.Text(name, addon.Name.Origin), inventory.AWSRoleARN, addon.Role)
+			account.Cluster = addon.Cluster.Text
+			o := *account
+			o.Kind, o.Name = "Addon", addon.Name
+			out = append(out, &SignIn{
+				Object: &o, Cloud: inventory.AWS, Namespace: account.Namespace, Account: account.Name, Implied: account, Association: association,
+				Optional: true, Program: "the add-on", Whose: "add-on " + addon.Name.Text + " runs as " + name,
+			})
+		}
+		for _, a := range associations {
+			add(cmp.Or(a.Namespace.Text, namespace, unknown("namespace")), a.Account.Text, a)
+		}
+		if len(associations) == 0 && (known || addon.Role.Text != "") {
+			add(cmp.Or(namespace, unknown("namespace")), cmp.Or(name, unknown("account")), nil)
+		}
+	}
+	return out
+}

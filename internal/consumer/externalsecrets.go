@@ -1,0 +1,125 @@
+package consumer
+
+import (
+	"slices"
+
+	"github.com/idpath/idpath/internal/cloud/azure"
+	"github.com/idpath/idpath/internal/finding"
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/sym"
+)
+
+// A store with a serviceAccountRef presents that account's token; one without
+// presents the controller's. Source: providers/v1 in external-secrets/external-secrets.
+
+const externalSecretsGroup = "external-secrets.io"
+
+var externalSecretsPod = controller{"External Secrets", []string{"external-secrets"}, "external-secrets", "external-secrets"}
+
+var externalSecrets = consumer{signIns: storeSignIns, images: externalSecretsPod.images}
+
+func storeSignIns(v *view) []*SignIn {
+	var out []*SignIn
+	for _, o := range v.OfKind(externalSecretsGroup, "SecretStore", "ClusterSecretStore") {
+		provider := o.Spec().Get("provider")
+		switch {
+		case isSet(provider.Get("azurekv")):
+			out = append(out, keyVaultStore(v, o, provider.Get("azurekv"))...)
+		case isSet(provider.Get("aws")) && !isSet(provider.Get("aws", "auth", "secretRef")):
+			for _, s := range storeAccounts(v, o, inventory.AWS, provider.Get("aws", "auth", "jwt", "serviceAccountRef")) {
+				if s.Requested != "" {
+					s.Demands = demandRole(s.Account)
+				}
+				out = append(out, s)
+			}
+		case isSet(provider.Get("gcpsm")) && !isSet(provider.Get("gcpsm", "auth", "secretRef")) && !isSet(provider.Get("gcpsm", "auth", "workloadIdentityFederation")):
+			out = append(out, storeAccounts(v, o, inventory.GCP, provider.Get("gcpsm", "auth", "workloadIdentity", "serviceAccountRef"))...)
+		}
+	}
+	return out
+}
+
+// storeAccounts makes one sign-in for each account that a store's reference can mean.
+func storeAccounts(v *view, o *inventory.Object, cloud inventory.Cloud, ref *inventory.Node) []*SignIn {
+	if ref.String("name") == "" {
+		s := externalSecretsPod.signIn(v, o, cloud)
+		// With no identity on AWS or GKE the controller uses its node's, which some mean it to.
+		s.Optional = cloud != inventory.Azure
+		return []*SignIn{s}
+	}
+	namespaces, whose := []inventory.Value{o.Namespace}, "a SecretStore looks for its account in its own namespace"
+	if o.Kind == "ClusterSecretStore" {
+		if namespaces, whose = ref.Values("namespace"), ""; len(namespaces) == 0 {
+			namespaces, whose = userNamespaces(v, o), "a ClusterSecretStore with no serviceAccountRef.namespace looks in each ExternalSecret's namespace"
+		}
+	}
+	var out []*SignIn
+	for _, namespace := range namespaces {
+		s := requested(o, cloud, externalSecretsPod.name, namespace, ref.Value("name"))
+		s.Whose = whose
+		out = append(out, s)
+	}
+	return out
+}
+
+func userNamespaces(v *view, store *inventory.Object) []inventory.Value {
+	var out []inventory.Value
+	for _, secret := range v.OfKind(externalSecretsGroup, "ExternalSecret") {
+		ref := secret.Spec().Get("secretStoreRef")
+		if ref.String("kind") == store.Kind && ref.String("name") == store.Name.Text && v.Together(store, secret) &&
+			!slices.ContainsFunc(out, func(ns inventory.Value) bool { return ns.Text == secret.Namespace.Text }) {
+			out = append(out, secret.Namespace)
+		}
+	}
+	if len(out) == 0 {
+		out = append(out, inventory.Text(v.Symbols.New(sym.Symbol{
+			Key: "users of " + store.Name.Text, Label: "namespace of an ExternalSecret", Shape: sym.Label, Needs: "an ExternalSecret that uses " + store.Name.Text,
+		}), store.Origin))
+	}
+	return out
+}
+
+func keyVaultStore(v *view, o *inventory.Object, kv *inventory.Node) []*SignIn {
+	ref, authType := kv.Get("serviceAccountRef"), kv.Value("authType")
+	if authType.Text != "WorkloadIdentity" {
+		if !isSet(ref) || !v.Symbols.Known(authType.Text) || isSet(kv.Get("authSecretRef", "clientSecret")) {
+			return nil
+		}
+		return []*SignIn{(&SignIn{Object: o, Cloud: inventory.Azure}).stop(finding.Fault{
+			At: authType.Origin, Symptom: "missing secretRef in provider config", Unsure: authType.Text == "ManagedIdentity",
+			Message: "the store names a serviceAccountRef, but its authType is " + authType.Or("ServicePrincipal by default").Text + ", which ignores it",
+			Fix:     "set authType: WorkloadIdentity",
+		})}
+	}
+	signIns := storeAccounts(v, o, inventory.Azure, ref)
+	for _, s := range signIns {
+		s.Needs = []Need{{Azure: azure.ReadSecrets, Resource: azure.NameInURL(kv.Value("vaultUrl"))}}
+		if s.Requested == "" {
+			continue
+		}
+		if secret := kv.Get("authSecretRef", "clientId"); isSet(secret) {
+			s.Identity = inventory.Text(v.Symbols.New(sym.Symbol{Key: o.String(), Label: "client id in Secret " + secret.String("name"), Needs: "the client id in an annotation"}), secret.Origin)
+		} else {
+			s.Demands = map[string]string{inventory.AzureClientID: "missing clientID: either serviceAccountRef or service account annotation '" + inventory.AzureClientID + "' is missing"}
+		}
+		// An id given in two places is refused, even when the two are equal.
+		annotations := v.One(o, "ServiceAccount", s.Namespace.Text, s.Account.Text).Annotations()
+		tenant := kv.Value("tenantId")
+		switch {
+		case kv.Value("useAzureSDK").Bool(sym.No) != sym.No:
+		case s.Identity.Text != "" && annotations.Get(inventory.AzureClientID).Present() == sym.Yes:
+			s.Faults = append(s.Faults, twice(s.Identity, annotations.Value(inventory.AzureClientID), "client", "authSecretRef.clientId", authFieldsInvalid.Symptoms[2]))
+		case tenant.Text != "" && annotations.Get(inventory.AzureTenantID).Present() == sym.Yes:
+			s.Faults = append(s.Faults, twice(tenant, annotations.Value(inventory.AzureTenantID), "tenant", "tenantId", authFieldsInvalid.Symptoms[1]))
+		}
+	}
+	return signIns
+}
+
+func twice(inStore, onAccount inventory.Value, id, field, symptom string) finding.Fault {
+	return finding.Fault{
+		Rule: authFieldsInvalid, At: inStore.Origin, Symptom: symptom, See: []finding.Note{{At: onAccount.Origin, Text: "the account gives it too"}},
+		Message: "the " + id + " id is given both in the store's " + field + " and on the account, which External Secrets refuses even when they are equal",
+		Fix:     "remove " + field + " from the store",
+	}
+}

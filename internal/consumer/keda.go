@@ -1,0 +1,45 @@
+package consumer
+
+import (
+	"github.com/idpath/idpath/internal/finding"
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/sym"
+)
+
+// KEDA presents the operator pod's token, never the scaled workload's. Source: pkg/scalers in kedacore/keda.
+
+var kedaPod = controller{"KEDA", []string{"kedacore/keda", "kedacore/keda-operator"}, "keda", "keda-operator"}
+
+var keda = consumer{signIns: kedaSignIns, images: kedaPod.images}
+
+func kedaSignIns(v *view) []*SignIn {
+	var out []*SignIn
+	for _, o := range v.OfKind("keda.sh", "TriggerAuthentication", "ClusterTriggerAuthentication") {
+		identity := o.Spec().Get("podIdentity")
+		switch provider := identity.Value("provider"); provider.Text {
+		case "azure-workload":
+			s := kedaPod.signIn(v, o, inventory.Azure)
+			s.Identity = identity.Value("identityId")
+			out = append(out, s)
+		case "azure":
+			if installed, at := versionOf(kedaPod.find(v, o), kedaPod.images); installed.AtLeast(2, 15, 0) == sym.Yes {
+				out = append(out, (&SignIn{Object: o, Cloud: inventory.Azure}).stop(finding.Fault{
+					At: provider.Origin, Symptom: `spec.podIdentity.provider: Unsupported value: "azure"`, See: []finding.Note{{At: at, Text: "KEDA is installed here"}},
+					Message: "provider azure is AAD Pod Identity, which KEDA dropped in 2.15", Fix: "use provider: azure-workload, and trust the operator's account",
+				}))
+			}
+		case "aws", "aws-eks":
+			// With a role of its own the operator tries that directly and then through sts:AssumeRole, so no one trust decides.
+			if identity.String("roleArn") == "" && identity.String("identityOwner") != "workload" && provider.Text == "aws" {
+				s := kedaPod.signIn(v, o, inventory.AWS)
+				s.Optional = true
+				out = append(out, s)
+			} else {
+				v.unread = append(v.unread, &inventory.Gap{What: o.String(), Reason: "KEDA's second hop to another AWS role is not followed", Origin: o.Origin})
+			}
+		case "gcp":
+			out = append(out, kedaPod.signIn(v, o, inventory.GCP))
+		}
+	}
+	return out
+}

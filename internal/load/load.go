@@ -1,0 +1,128 @@
+// Package load finds the deploy units under the given paths, has the sources
+// read them and whatever they deploy, and returns the inventory.
+package load
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/source/files"
+	"github.com/idpath/idpath/internal/source/helm"
+	"github.com/idpath/idpath/internal/source/kustomize"
+	"github.com/idpath/idpath/internal/source/terraform"
+	"github.com/idpath/idpath/internal/sym"
+)
+
+// Options says what to read.
+type Options struct {
+	// Paths are files and folders; "-" is Stdin.
+	Paths []string
+	Stdin io.Reader
+	// Variables are the --var and --var-file flags in order; Environment is as os.Environ gives it.
+	Variables   []Variable
+	Environment []string
+	States      []string
+	// Namespace is where objects that name none are applied, if the user says.
+	Namespace string
+	// RenderTimeout bounds one chart; zero means the default.
+	RenderTimeout time.Duration
+}
+
+// A Variable is either NAME=VALUE or a file of variables.
+type Variable struct{ Assignment, File string }
+
+type loader struct {
+	Options
+	fs        *files.FS
+	table     *sym.Table
+	terraform *terraform.Loader
+	helm      *helm.Reader
+	kustomize *kustomize.Builder
+	tree      tree
+	gaps      []*inventory.Gap
+
+	jobs     []*job
+	requests map[string]*job
+	// defaultNamespace stands for the namespace that kubectl will be given.
+	defaultNamespace inventory.Value
+}
+
+// ServeIfChild must be the first call in main: charts are rendered in child copies of the program.
+func ServeIfChild() { helm.ServeIfChild() }
+
+// Load reads everything under the paths. It fails only when it cannot start or nothing could be read;
+// anything else that goes wrong is a gap in the inventory.
+func Load(fs *files.FS, opts Options) (*inventory.Inventory, error) {
+	table := sym.NewTable()
+	l := &loader{
+		Options: opts, fs: fs, table: table, requests: map[string]*job{},
+		terraform: &terraform.Loader{FS: fs, Symbols: table},
+		helm:      &helm.Reader{FS: fs, Symbols: table, Timeout: opts.RenderTimeout},
+		kustomize: &kustomize.Builder{FS: fs, Symbols: table},
+	}
+	defer l.helm.Close()
+	l.defaultNamespace = inventory.Text(opts.Namespace, nil).Or(table.New(sym.Symbol{
+		Key: "kubectl namespace", Label: "namespace given at apply time", Shape: sym.Label, Default: "default",
+		Needs: "the namespace that the manifests are applied to (-n)",
+	}))
+	if err := l.scan(); err != nil {
+		return nil, err
+	}
+	if err := l.readRoots(); err != nil {
+		return nil, err
+	}
+	l.readManifests()
+	l.follow()
+
+	inv := &inventory.Inventory{Symbols: table, Gaps: l.gaps}
+	for _, j := range l.jobs {
+		if j.counts() {
+			inv.Add(&j.result.Inventory)
+		}
+	}
+	l.declare(inv)
+	l.readStacks(inv)
+	joinLookups(inv)
+	return inv, l.nothingRead(inv)
+}
+
+// nothingRead is the error when every input file was unreadable.
+func (l *loader) nothingRead(inv *inventory.Inventory) error {
+	if len(l.tree.inputs) == 0 {
+		return fmt.Errorf("found no Terraform, YAML or JSON files in %s\nhint: name the folder that holds the .tf files, manifests or charts", strings.Join(l.Paths, ", "))
+	}
+	var reasons []string
+	for _, path := range l.tree.inputs {
+		i := slices.IndexFunc(inv.Gaps, func(g *inventory.Gap) bool { return g.What == l.fs.Rel(path) })
+		if i < 0 || len(inv.Objects) > 0 {
+			return nil
+		}
+		reasons = append(reasons, inventory.Locate(inv.Gaps[i].Origin).At.String()+": "+l.table.Show(inv.Gaps[i].Reason))
+	}
+	return errors.New("no input could be read\n" + strings.Join(reasons, "\n"))
+}
+
+// parallel runs f for each item on all cores. Results must go to the item, so that their order is fixed.
+func parallel[T any](items []T, f func(T)) {
+	var g errgroup.Group
+	g.SetLimit(runtime.GOMAXPROCS(0))
+	for _, item := range items {
+		g.Go(func() error {
+			f(item)
+			return nil
+		})
+	}
+	_ = g.Wait() // f returns no error
+}
+
+func (l *loader) top(path string) inventory.Pos {
+	return inventory.Pos{File: l.fs.Rel(path), Line: 1, Column: 1}
+}

@@ -1,0 +1,186 @@
+package load
+
+import (
+	"bytes"
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/source"
+	"github.com/idpath/idpath/internal/source/aso"
+	"github.com/idpath/idpath/internal/source/eksctl"
+	"github.com/idpath/idpath/internal/source/files"
+	"github.com/idpath/idpath/internal/source/kustomize"
+	"github.com/idpath/idpath/internal/source/manifest"
+	"github.com/idpath/idpath/internal/source/terraform/eval"
+	"github.com/idpath/idpath/internal/sym"
+)
+
+// readManifests reads the top overlays, and the files that are part of no overlay or root, as they stand.
+func (l *loader) readManifests() {
+	taken := map[string]bool{}
+	for _, j := range l.jobs {
+		for _, path := range j.result.Used {
+			taken[path] = true
+		}
+	}
+	for _, dir := range l.tree.overlays {
+		for _, path := range l.kustomize.References(dir) {
+			taken[path] = taken[path] || path != dir
+		}
+	}
+	var work []func()
+	for _, dir := range l.tree.overlays {
+		if !taken[dir] && !l.kustomize.IsComponent(dir) {
+			j := l.newJob(&inventory.Unit{Dir: l.fs.Rel(dir)})
+			j.path = l.kustomize.File(dir)
+			work = append(work, func() {
+				j.run(l, func() { j.result = l.readFolder(&source.Folder{Meta: inventory.Meta{Unit: j.unit}, Dir: dir}) })
+			})
+		}
+	}
+	units := map[string]*inventory.Unit{}
+	for _, path := range l.tree.manifests {
+		if taken[path] {
+			continue
+		}
+		dir := filepath.Dir(path)
+		if units[dir] == nil {
+			units[dir] = &inventory.Unit{Dir: l.fs.Rel(dir)}
+		}
+		j := l.newJob(units[dir])
+		j.path = path
+		f := &source.Folder{Meta: inventory.Meta{Unit: j.unit}}
+		if slices.Contains(l.tree.overlays, dir) {
+			f.Doubt = "the kustomization beside " + l.fs.Rel(path) + " does not list it"
+		}
+		work = append(work, func() { j.run(l, func() { l.readFile(path, f, j.result) }) })
+	}
+	parallel(work, func(read func()) { read() })
+}
+
+var kindKey = regexp.MustCompile(`(?m)(^|[{,]|^[\s-]+)\s*["']?kind["']?\s*:`)
+
+// parseFile returns the documents of a file that may hold Kubernetes objects.
+func (l *loader) parseFile(path string, unit *inventory.Unit, result *source.Result) (docs []*inventory.Node, doubt string) {
+	name := l.fs.Rel(path)
+	gap := func(reason string, at inventory.Pos) {
+		result.Gaps = append(result.Gaps, &inventory.Gap{What: name, Reason: reason, Origin: at, Unit: unit, Hides: inventory.HidesObjects})
+	}
+	text, err := l.fs.ReadText(path)
+	if err != nil {
+		gap(err.Error(), l.top(path))
+	}
+	if !bytes.Contains(text, []byte("kind")) || !bytes.Contains(text, []byte("apiVersion")) && !kindKey.Match(text) || eval.LooksShown(text) {
+		return nil, ""
+	}
+	docs, errs := manifest.Parse(l.table, name, text)
+	if len(errs) > 0 && bytes.Contains(text, []byte("{{")) {
+		var branches bool
+		if docs, branches, errs = manifest.ParseTemplate(l.table, name, text); branches {
+			doubt = name + " is a template with conditions, and its chart is not in view"
+		}
+	}
+	for _, e := range errs {
+		gap("it does not parse: "+e.Reason, e.Pos)
+	}
+	return manifest.Flatten(docs), doubt
+}
+
+func (l *loader) readFile(path string, f *source.Folder, result *source.Result) {
+	docs, doubt := l.parseFile(path, f.Unit, result)
+	l.addObjects(docs, f, doubt, result)
+}
+
+// irrelevant kinds are many and large, and bear on no link.
+var irrelevant = []string{"CustomResourceDefinition", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "Service", "Ingress",
+	"NetworkPolicy", "LimitRange", "ResourceQuota", "PrometheusRule", "ServiceMonitor", "PodDisruptionBudget", "HorizontalPodAutoscaler"}
+
+var variable = regexp.MustCompile(`\$\{(\w+)(?::?[-=][^}]*)?\}`)
+
+func (l *loader) addObjects(docs []*inventory.Node, f *source.Folder, doubt string, result *source.Result) {
+	for _, doc := range docs {
+		if slices.Contains(irrelevant, doc.String("kind")) {
+			continue
+		}
+		if len(f.Variables.Each()) > 0 {
+			doc.Walk(func(_ []string, n *inventory.Node) {
+				n.Text = variable.ReplaceAllStringFunc(n.Text, func(use string) string {
+					if v := f.Variables.Value(variable.FindStringSubmatch(use)[1]); v.Set == sym.Yes && v.Text != "" {
+						return v.Text
+					}
+					return use
+				})
+			})
+		}
+		meta := inventory.Meta{Unit: f.Unit, When: f.When, Doubt: cmp.Or(f.Doubt, doubt)}
+		if o := inventory.NewObject(doc, meta, f.Namespace.Else(l.defaultNamespace)); o != nil {
+			o.Placement = f.Placement
+			result.Objects = append(result.Objects, o)
+		}
+	}
+}
+
+// readFolder reads an overlay, or a folder of manifests as Flux and Argo CD do.
+func (l *loader) readFolder(f *source.Folder) *source.Result {
+	result := &source.Result{}
+	overlays, loose := l.contents(f.Dir, f.Recurse)
+	var requests []kustomize.Request
+	if f.Overlay != nil {
+		// Kustomize refuses a file that holds anything but objects.
+		loose = slices.DeleteFunc(loose, func(path string) bool {
+			docs, _ := l.parseFile(path, f.Unit, result)
+			return len(docs) == 0
+		})
+		requests = append(requests, kustomize.Request{Meta: f.Meta, Dir: f.Dir, Overlay: f.Overlay, Files: append(overlays, loose...)})
+		overlays, loose = nil, nil
+	}
+	for _, dir := range overlays {
+		requests = append(requests, kustomize.Request{Meta: f.Meta, Dir: dir})
+	}
+	for _, request := range requests {
+		docs, built := l.kustomize.Build(request)
+		result.Add(&built.Inventory)
+		result.Charts, result.Used = append(result.Charts, built.Charts...), append(result.Used, built.Used...)
+		l.addObjects(docs, f, "", result)
+	}
+	for _, path := range loose {
+		result.Used = append(result.Used, path)
+		l.readFile(path, f, result)
+	}
+	return result
+}
+
+// contents lists the overlays and loose manifests that deploying a folder brings.
+func (l *loader) contents(dir string, recurse bool) (overlays, loose []string) {
+	if l.kustomize.File(dir) != "" {
+		return []string{dir}, nil
+	}
+	entries, _ := l.fs.ReadDir(dir) // the deployer's source found it
+	for _, e := range entries {
+		path := filepath.Join(dir, e.Name())
+		switch {
+		case strings.HasPrefix(e.Name(), "."):
+		case !e.IsDir() && isManifest(e.Name()):
+			loose = append(loose, path)
+		case e.IsDir() && recurse && !l.fs.IsFile(files.Join(path, "Chart.yaml")):
+			o, m := l.contents(path, recurse)
+			overlays, loose = append(overlays, o...), append(loose, m...)
+		}
+	}
+	return overlays, loose
+}
+
+// declare adds the cloud resources that Kubernetes-style objects stand for.
+func (l *loader) declare(inv *inventory.Inventory) {
+	for _, o := range slices.Clone(inv.Objects) {
+		for _, read := range []func(*sym.Table, *inventory.Object) *inventory.Inventory{eksctl.Read, aso.Read} {
+			if found := read(l.table, o); found != nil {
+				inv.Add(found)
+			}
+		}
+	}
+}

@@ -1,0 +1,275 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/idpath/idpath/internal/finding"
+)
+
+// TextOptions says how to write a report for people.
+type TextOptions struct {
+	Source Source
+	Colour bool
+	// Verbose shows every link of every path, and cuts no list short.
+	Verbose bool
+}
+
+type text struct {
+	page
+	*finding.Report
+	source  Source
+	verbose bool
+	// scopes is set when paths of different scopes would otherwise look alike.
+	scopes bool
+}
+
+// shown is how many entries of a long list are printed without Verbose.
+const shown = 5
+
+// Text writes broken paths first, then warnings, then a line for each ok path and each group of unknowns, then a count.
+func Text(w io.Writer, r *finding.Report, opts TextOptions) error {
+	t := &text{page: page{colour: opts.Colour}, Report: r, source: opts.Source, verbose: opts.Verbose}
+	seen := map[string]string{}
+	for _, p := range r.Paths {
+		if scope, ok := seen[t.title(p)]; ok && scope != p.Scope {
+			t.scopes = true
+			break
+		}
+		seen[t.title(p)] = p.Scope
+	}
+	t.errors()
+	t.warnings()
+	t.gap()
+	for _, p := range r.Paths {
+		if p.Status == finding.OK {
+			t.header(p, t.verbose)
+		}
+	}
+	t.unknowns()
+	t.unread()
+	t.summary()
+	_, err := io.WriteString(w, t.String())
+	return err
+}
+
+var marks = map[finding.Status]struct {
+	sign   string
+	colour colour
+}{finding.OK: {"✓", green}, finding.Broken: {"✗", red}, finding.Unknown: {"?", yellow}, finding.Skipped: {"-", dim}}
+
+func (t *text) mark(s finding.Status) styled { return t.paint(marks[s].colour, marks[s].sign) }
+
+func name(r finding.Ref) string {
+	return cmp.Or(r.Kind, "ServiceAccount") + " " + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/")
+}
+
+func (t *text) title(p finding.Path) string {
+	title := name(*cmp.Or(p.Workload, p.ServiceAccount, &finding.Ref{}))
+	if p.Identity != "" {
+		title += " → " + p.Identity
+	}
+	if t.scopes {
+		title += " (in " + p.Scope + ")"
+	}
+	return title
+}
+
+func (t *text) header(p finding.Path, links bool) {
+	t.line("%s %s", t.mark(p.Status), t.paint(bold, t.title(p)))
+	if !links {
+		return
+	}
+	var row []string
+	for _, v := range p.Links {
+		if row = append(row, string(t.mark(v.Status))+" "+string(v.Link)); t.verbose {
+			t.line("  %s %-14s  %s", t.mark(v.Status), string(v.Link), v.Detail)
+		}
+		if t.verbose && v.Needs != "" {
+			t.line("                    needs %s", v.Needs)
+		}
+	}
+	if !t.verbose {
+		t.line("  %s", styled(strings.Join(row, "  ")))
+	}
+	for _, d := range p.Dependents {
+		t.line("  %s depends on what it fetches", name(d))
+	}
+	if t.verbose {
+		for _, a := range p.Assumptions {
+			t.line("  assumed: %s", a)
+		}
+	}
+}
+
+// errors prints each error once, under the paths that it breaks.
+func (t *text) errors() {
+	var last []int
+	for _, f := range t.sorted(finding.Error) {
+		if t.gap(); !slices.Equal(f.Paths, last) {
+			for i, at := range f.Paths {
+				if i == shown && !t.verbose {
+					t.line("  and %s more", plural(len(f.Paths)-i, "path"))
+					break
+				}
+				t.header(t.Paths[at], true)
+			}
+			t.gap()
+		}
+		last = f.Paths
+		t.finding(f, t.paint(red, "error:"))
+	}
+}
+
+func (t *text) sorted(s finding.Severity) []finding.Finding {
+	found := slices.DeleteFunc(slices.Clone(t.Findings), func(f finding.Finding) bool { return f.Severity != s })
+	slices.SortStableFunc(found, func(a, b finding.Finding) int {
+		return cmp.Or(slices.Compare(a.Paths, b.Paths), slices.Index(finding.Links[:], a.Link)-slices.Index(finding.Links[:], b.Link))
+	})
+	return found
+}
+
+func (t *text) warnings() {
+	count := map[string]int{}
+	var cut []string
+	for _, f := range t.sorted(finding.Warning) {
+		if count[f.Rule]++; count[f.Rule] <= shown || t.verbose {
+			t.gap()
+			t.finding(f, t.paint(yellow, "warning:"))
+		} else if !slices.Contains(cut, f.Rule) {
+			cut = append(cut, f.Rule)
+		}
+	}
+	for _, rule := range cut {
+		t.gap()
+		t.line("  %s and %d more of [%s]; --verbose shows all", t.paint(yellow, "warning:"), count[rule]-shown, rule)
+	}
+}
+
+func place(l finding.Location) string { return fmt.Sprintf("%s:%d:%d", l.File, l.Line, l.Column) }
+
+func (t *text) finding(f finding.Finding, label styled) {
+	t.line("  %s %s", label, f.Message)
+	t.line("    %s  %s", place(f.Location), t.paint(dim, "["+f.Rule+"]"))
+	t.excerpt(f.Location)
+	if f.Mismatch != nil {
+		t.mismatch(*f.Mismatch)
+	}
+	for _, r := range f.Related {
+		t.line("    %s %s: %s", t.paint(dim, "see"), place(r.Location), r.Message)
+	}
+	if verb := "will"; f.Symptom != "" {
+		if f.Severity == finding.Warning {
+			verb = "may"
+		}
+		t.line("    you %s see: %s", verb, f.Symptom)
+	}
+	t.line("    %s %s", t.paint(green, "fix:"), f.Fix)
+}
+
+// groups splits items by a key, keeping the order in which keys first appear.
+func groups[T any](items []T, key func(T) string) (out [][]T) {
+	at := map[string]int{}
+	for _, item := range items {
+		i, ok := at[key(item)]
+		if !ok {
+			i, out = len(out), append(out, nil)
+			at[key(item)] = i
+		}
+		out[i] = append(out[i], item)
+	}
+	return out
+}
+
+func firstOpen(p finding.Path) finding.Verdict {
+	return p.Links[slices.IndexFunc(p.Links, func(v finding.Verdict) bool { return v.Status == finding.Unknown && v.Link.Decisive() })]
+}
+
+// unknowns prints paths that one input would move forward as one entry.
+func (t *text) unknowns() {
+	open := slices.DeleteFunc(slices.Clone(t.Paths), func(p finding.Path) bool { return p.Status != finding.Unknown })
+	for _, group := range groups(open, func(p finding.Path) string { return firstOpen(p).Needs }) {
+		t.gap()
+		v := firstOpen(group[0])
+		switch {
+		case t.verbose:
+			for _, p := range group {
+				t.header(p, true)
+			}
+			continue
+		case len(group) == 1:
+			t.header(group[0], true)
+			t.line("  %s: %s", string(v.Link), v.Detail)
+		default:
+			var names []string
+			for _, p := range group[:min(len(group), 3)] {
+				names = append(names, name(*cmp.Or(p.Workload, p.ServiceAccount)))
+			}
+			if len(group) > len(names) {
+				names = append(names, fmt.Sprintf("and %d more", len(group)-len(names)))
+			}
+			t.line("%s %s: %s", t.mark(finding.Unknown), t.paint(bold, plural(len(group), "path")), strings.Join(names, ", "))
+		}
+		t.line("  needs %s", v.Needs)
+	}
+}
+
+func (t *text) unread() {
+	if len(t.Unread) == 0 {
+		return
+	}
+	t.gap()
+	t.line("%s", t.paint(bold, "not read:"))
+	all := groups(t.Unread, func(u finding.Unread) string {
+		if t.verbose {
+			return place(u.Location) + u.What + u.Reason
+		}
+		return u.Reason
+	})
+	for i, group := range all {
+		if i == 4*shown && !t.verbose {
+			t.line("  and %s more; --verbose shows all", plural(len(all)-i, "reason"))
+			break
+		}
+		u, others := group[0], ""
+		if len(group) > 1 {
+			others = fmt.Sprintf(" and %d more", len(group)-1)
+		}
+		if u.What == u.Location.File {
+			t.line("  %s:%d%s: %s", u.What, u.Location.Line, others, u.Reason)
+		} else {
+			t.line("  %s (%s:%d)%s: %s", u.What, u.Location.File, u.Location.Line, others, u.Reason)
+		}
+	}
+}
+
+func (t *text) summary() {
+	t.gap()
+	if len(t.Paths) == 0 {
+		t.line("no identity path found. idpath looked for ServiceAccounts with an Azure, EKS or GKE identity annotation,")
+		t.line("pods with an identity label or token volume, Pod Identity associations, trusts that name a ServiceAccount,")
+		t.line("custom resources that sign in, and Azure hosts with a managed identity.")
+		return
+	}
+	summary := fmt.Sprintf("%d broken, %d unknown, %d ok", t.Count(finding.Broken), t.Count(finding.Unknown), t.Count(finding.OK))
+	if n := len(t.sorted(finding.Warning)); n > 0 {
+		summary += "; " + plural(n, "warning")
+	}
+	if !t.verbose && slices.ContainsFunc(t.Paths, func(p finding.Path) bool { return len(p.Assumptions) > 0 && p.Status == finding.OK }) {
+		var all []string
+		for _, p := range t.Paths {
+			if p.Status == finding.OK {
+				all = append(all, p.Assumptions...)
+			}
+		}
+		slices.Sort(all)
+		if all = slices.Compact(all); len(all) > shown {
+			all = append(all[:shown], fmt.Sprintf("and %d more (--verbose)", len(all)-shown))
+		}
+		t.line("%s", t.paint(dim, "assumed: "+strings.Join(all, "; ")))
+	}
+	t.line("%s", summary)
+}

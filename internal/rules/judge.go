@@ -1,0 +1,155 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/idpath/idpath/internal/finding"
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/sym"
+	"github.com/idpath/idpath/internal/trace"
+)
+
+// A judgement is the verdicts and faults of one path.
+type judgement struct {
+	links  [len(finding.Links)]finding.Verdict
+	faults []finding.Fault
+}
+
+// dependsOn says which links cannot be judged once another has failed. One cause gives one error.
+var dependsOn = map[finding.Link][]finding.Link{
+	finding.Trust:      {finding.ServiceAccount, finding.Issuer},
+	finding.Permission: {finding.ServiceAccount},
+}
+
+func judge(p *trace.Path) judgement {
+	var j judgement
+	failed := map[finding.Link]bool{}
+	for i, link := range finding.Links {
+		var faults []finding.Fault
+		for _, f := range p.Faults {
+			if f.Rule.Link == link {
+				faults = append(faults, f)
+			}
+		}
+		cause := slices.IndexFunc(dependsOn[link], func(l finding.Link) bool { return failed[l] })
+		switch {
+		case p.Stopped:
+			j.links[i] = unknown("not judged, since the program does not get as far as signing in", "a fix for the client link")
+		case cause >= 0 && p.Mechanism != trace.GKEDirect && p.Mechanism != trace.AADPodIdentity && p.Host == nil:
+			j.links[i] = unknown("not judged until the "+string(dependsOn[link][cause])+" link holds", "a fix for the "+string(dependsOn[link][cause])+" link")
+		default:
+			j.links[i] = prove(p, link)
+			faults = append(faults, check(p, link)...)
+		}
+		doubt := doubtOn(p, link)
+		if v := &j.links[i]; doubt != "" && v.Status == finding.OK {
+			*v = unknown(v.Detail+"; but "+doubt, settles(doubt))
+		}
+		for _, f := range faults {
+			if f.Rule.Severity == finding.Error && !f.Unsure && (doubt != "" || p.TrustOnly && p.Association == nil) {
+				f.Unsure, f.Message = true, f.Message+" (a warning, because "+cmp.Or(doubt, "nothing in view uses this trust")+")"
+			}
+			switch v := &j.links[i]; {
+			case isError(f):
+				*v, failed[link] = finding.Verdict{Status: finding.Broken, Detail: f.Message}, true
+			case !f.Rule.Risk && v.Status != finding.Broken:
+				failed[link] = failed[link] || f.Rule.Severity == finding.Error
+				*v = unknown(f.Message, cmp.Or(v.Needs, "a look at the warning "+f.Rule.ID))
+			}
+			j.faults = append(j.faults, f)
+		}
+		j.links[i].Link = link
+	}
+	return j
+}
+
+func isError(f finding.Fault) bool { return f.Rule.Severity == finding.Error && !f.Unsure }
+
+// check runs a link's rules. After the first fault only risks are looked for.
+func check(p *trace.Path, link finding.Link) []finding.Fault {
+	var faults []finding.Fault
+	found := false
+	for _, r := range all {
+		if r.Link != link || !r.applies(p) || found && !r.Risk {
+			continue
+		}
+		if f := r.check(p); f != nil {
+			f.Rule, found = &r.Rule, found || !r.Risk
+			faults = append(faults, *f)
+		}
+	}
+	return faults
+}
+
+// doubtOn returns the guess that a link rests on, or "".
+func doubtOn(p *trace.Path, link finding.Link) string {
+	var account, cluster, identity *inventory.Meta
+	if p.ServiceAccount != nil {
+		account = &p.ServiceAccount.Meta
+	}
+	if p.Cluster != nil {
+		cluster = &p.Cluster.Meta
+	}
+	if p.Target != nil {
+		identity = &p.Target.Meta
+	}
+	own := []*inventory.Meta{&p.Object.Meta, &p.Owner().Meta}
+	rests := map[finding.Link][]*inventory.Meta{
+		finding.ServiceAccount: append(own, account, identity),
+		finding.Injection:      append(own, cluster),
+		finding.Client:         own,
+		finding.Issuer:         {&p.Owner().Meta, cluster},
+		finding.Trust:          append(own, account, cluster, identity),
+		finding.Permission:     append(own, identity),
+	}
+	for _, m := range rests[link] {
+		switch {
+		case m == nil:
+		case m.Doubt != "":
+			return m.Doubt
+		case m.Exists(own...) != sym.Yes && m != cluster:
+			return cmp.Or(m.Address, "the account") + " may not be created; that depends on " + p.M.Show(strings.Join(m.When, " and "))
+		}
+	}
+	if link == finding.ServiceAccount || link == finding.Trust {
+		return p.Guessed
+	}
+	return ""
+}
+
+func settles(doubt string) string { return "more input, since " + doubt }
+
+// merge combines the judgements of one path on each cluster that it may run on. Only what they agree on stands.
+func merge(p *trace.Path) judgement {
+	j := judge(p)
+	for _, alternative := range p.Alternatives {
+		other := judge(alternative)
+		for i := range j.links {
+			if j.links[i].Status != other.links[i].Status {
+				j.links[i] = unknown("it differs between "+p.Cluster.Address+" and "+alternative.Cluster.Address+", and no file says which it runs on",
+					"the folders of one environment as the paths, since several clusters are in view")
+				j.links[i].Link = finding.Links[i]
+			}
+		}
+		j.faults = slices.DeleteFunc(j.faults, func(f finding.Fault) bool {
+			return j.links[position(f.Rule.Link)].Status != finding.Broken && isError(f) ||
+				!isError(f) && !slices.ContainsFunc(other.faults, func(g finding.Fault) bool { return g.Rule == f.Rule })
+		})
+	}
+	return j
+}
+
+func (j judgement) status() finding.Status {
+	status := finding.OK
+	for _, v := range j.links {
+		if v.Status == finding.Broken {
+			return finding.Broken
+		}
+		if v.Status == finding.Unknown && v.Link.Decisive() {
+			status = finding.Unknown
+		}
+	}
+	return status
+}

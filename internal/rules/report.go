@@ -1,0 +1,174 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/idpath/idpath/internal/finding"
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/sym"
+	"github.com/idpath/idpath/internal/trace"
+)
+
+type builder struct {
+	*sym.Table
+	report finding.Report
+	// known finds a finding that several paths share.
+	known map[[3]string]int
+}
+
+// Judge judges every path. The report holds no symbol and no secret, and its order is the same on every run.
+func Judge(w *trace.World) *finding.Report {
+	b := &builder{Table: w.Symbols, known: map[[3]string]int{}, report: finding.Report{
+		Schema: finding.Schema, Paths: []finding.Path{}, Findings: []finding.Finding{}, Unread: []finding.Unread{},
+	}}
+	type judged struct {
+		finding.Path
+		from   *trace.Path
+		faults []finding.Fault
+	}
+	var paths []judged
+	for _, p := range w.Paths {
+		j := merge(p)
+		paths = append(paths, judged{b.path(p, j), p, j.faults})
+	}
+	slices.SortStableFunc(paths, func(x, y judged) int { return strings.Compare(sortKey(x.Path), sortKey(y.Path)) })
+	users := map[*inventory.Identity][]int{}
+	for i, p := range paths {
+		b.report.Paths = append(b.report.Paths, p.Path)
+		users[p.from.Target] = append(users[p.from.Target], i)
+		for _, f := range p.faults {
+			b.add(f, p.from.Object.Origin, i)
+		}
+	}
+	for _, identity := range w.Identities {
+		for _, r := range all {
+			if r.survey == nil {
+				continue
+			}
+			for _, f := range r.survey(w, identity) {
+				f.Rule, f.Unsure = &r.Rule, f.Unsure || identity.Doubt != ""
+				b.add(f, identity.Origin, users[identity]...)
+				b.breakLinks(f, users[identity])
+			}
+		}
+	}
+	slices.SortStableFunc(b.report.Findings, func(x, y finding.Finding) int {
+		return cmp.Or(strings.Compare(string(x.Severity), string(y.Severity)), compareLocations(x.Location, y.Location), strings.Compare(x.Rule, y.Rule))
+	})
+	for _, g := range slices.Concat(w.Gaps, w.Unread) {
+		b.report.Unread = append(b.report.Unread, finding.Unread{What: b.Show(g.What), Reason: b.Show(g.Reason), Location: finding.At(inventory.Locate(g.Origin).At)})
+	}
+	slices.SortFunc(b.report.Unread, func(x, y finding.Unread) int {
+		return cmp.Or(compareLocations(x.Location, y.Location), strings.Compare(x.What, y.What), strings.Compare(x.Reason, y.Reason))
+	})
+	b.report.Unread = slices.Compact(b.report.Unread)
+	return &b.report
+}
+
+// breakLinks marks the paths of an identity in which a survey found an error.
+func (b *builder) breakLinks(f finding.Fault, paths []int) {
+	for _, i := range paths {
+		if p := &b.report.Paths[i]; isError(f) {
+			p.Status, p.Links[position(f.Rule.Link)] = finding.Broken, finding.Verdict{Link: f.Rule.Link, Status: finding.Broken, Detail: b.Show(f.Message)}
+		}
+	}
+}
+
+func compareLocations(a, b finding.Location) int {
+	return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
+}
+
+func sortKey(p finding.Path) string {
+	account, workload := cmp.Or(p.ServiceAccount, &finding.Ref{}), cmp.Or(p.Workload, &finding.Ref{})
+	return strings.Join([]string{p.Scope, account.Namespace, account.Name, workload.Kind, workload.Name, string(p.Cloud), p.Identity}, "\x00")
+}
+
+func (b *builder) ref(o *inventory.Object) finding.Ref {
+	return finding.Ref{Kind: o.Kind, Namespace: b.Show(o.Namespace.Text), Name: b.Show(o.Name.Text)}
+}
+
+func (b *builder) path(p *trace.Path, j judgement) finding.Path {
+	out := finding.Path{
+		Scope: p.Object.Unit.Dir, Cloud: p.Cloud, Mechanism: string(p.Mechanism), Identity: b.Show(identityName(p)),
+		Status: j.status(), Assumptions: []string{},
+	}
+	if p.Object.Kind != "ServiceAccount" {
+		out.Workload = new(b.ref(p.Object))
+	}
+	if p.Host == nil && p.Account.Text != "" {
+		out.ServiceAccount = &finding.Ref{Namespace: b.Show(p.Namespace.Text), Name: b.Show(p.Account.Text)}
+	}
+	for _, v := range j.links {
+		v.Detail, v.Needs = b.Show(v.Detail), b.Show(v.Needs)
+		out.Links = append(out.Links, v)
+	}
+	assumptions := append(slices.Clone(p.Assumptions), p.M.Assumptions()...)
+	for _, link := range finding.Links {
+		assumptions = append(assumptions, doubtOn(p, link))
+	}
+	for _, a := range assumptions {
+		if a = b.Show(a); a != "" && !slices.Contains(out.Assumptions, a) {
+			out.Assumptions = append(out.Assumptions, a)
+		}
+	}
+	for _, o := range p.Dependents {
+		out.Dependents = append(out.Dependents, b.ref(o))
+	}
+	return out
+}
+
+// identityName is the identity's address if it is in view, and else what the workload names.
+func identityName(p *trace.Path) string {
+	switch {
+	case p.Target != nil:
+		return p.Target.Address
+	case p.Mechanism == trace.GKEDirect:
+		return p.GCP.Principal.Member()
+	case p.Host != nil && p.Ref.Text == "" && p.Host.SystemAssigned == sym.Yes:
+		return "its system-assigned identity"
+	}
+	return p.Ref.Text
+}
+
+func (b *builder) add(f finding.Fault, fallback inventory.Origin, paths ...int) {
+	trail := inventory.Locate(f.At, fallback)
+	out := finding.Finding{
+		Rule: f.Rule.ID, Severity: finding.Warning, Link: f.Rule.Link, Message: b.Show(f.Message), Symptom: b.Show(f.Symptom), Fix: b.Show(f.Fix),
+		Location: finding.At(trail.At), Related: []finding.Related{}, Paths: append([]int{}, paths...),
+	}
+	if isError(f) {
+		out.Severity = finding.Error
+	}
+	if out.Symptom == "" && len(f.Rule.Symptoms) > 0 {
+		out.Symptom = f.Rule.Symptoms[0]
+	}
+	if m := f.Mismatch; m != nil {
+		out.Mismatch = &finding.Mismatch{Expected: b.Show(m.Expected), Actual: b.Show(m.Actual)}
+	}
+	key := [3]string{out.Rule, trail.At.String(), out.Message}
+	if i, ok := b.known[key]; ok {
+		shared := &b.report.Findings[i]
+		shared.Paths = slices.Compact(append(shared.Paths, paths...))
+		return
+	}
+	relate := func(at inventory.Pos, text string) {
+		sameLine := func(l finding.Location) bool { return l.File == at.File && l.Line == at.Line }
+		if at.File != "" && !sameLine(out.Location) && !slices.ContainsFunc(out.Related, func(r finding.Related) bool { return sameLine(r.Location) }) {
+			out.Related = append(out.Related, finding.Related{Location: finding.At(at), Message: b.Show(text)})
+		}
+	}
+	steps := trail.Via
+	for _, note := range f.See {
+		other := inventory.Locate(note.At)
+		relate(other.At, note.Text)
+		// How the other end is passed around is beside the point; where its name comes from is not.
+		steps = append(steps, slices.DeleteFunc(other.Via, func(s inventory.Step) bool { return !strings.Contains(s.Note, "name") })...)
+	}
+	for _, step := range steps {
+		relate(step.Pos, step.Note)
+	}
+	b.known[key] = len(b.report.Findings)
+	b.report.Findings = append(b.report.Findings, out)
+}

@@ -1,0 +1,181 @@
+// Package eksctl reads an eksctl ClusterConfig as the resources that eksctl makes from it.
+package eksctl
+
+import (
+	"strings"
+
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/sym"
+	"github.com/idpath/idpath/internal/version"
+)
+
+type config struct {
+	*inventory.Inventory
+	*inventory.Object
+	table                      *sym.Table
+	partition, account, issuer string
+}
+
+// Read returns what an object declares, or nil if it is no ClusterConfig.
+func Read(t *sym.Table, o *inventory.Object) *inventory.Inventory {
+	if !o.Is("eksctl.io", "ClusterConfig") {
+		return nil
+	}
+	c := &config{Inventory: &inventory.Inventory{}, Object: o, table: t, partition: "aws"}
+	region, domain := o.Root.Value("metadata", "region").Or(sym.Anything).Text, "amazonaws.com"
+	if strings.HasPrefix(region, "cn-") {
+		c.partition, domain = "aws-cn", "amazonaws.com.cn"
+	} else if strings.HasPrefix(region, "us-gov-") {
+		c.partition = "aws-us-gov"
+	}
+	c.account = c.symbol(sym.Symbol{Label: "AWS account", Kind: sym.Ambient, Shape: sym.Account})
+	c.issuer = "oidc.eks." + region + "." + domain + "/id/" + c.symbol(sym.Symbol{Label: "issuer id of cluster " + o.Name.Text, Kind: sym.Minted, Shape: sym.ID})
+	c.cluster()
+	for _, sa := range o.Root.Each("iam", "serviceAccounts") {
+		c.serviceAccount(sa)
+	}
+	for _, a := range o.Root.Each("iam", "podIdentityAssociations") {
+		c.association(a, nil)
+	}
+	for _, a := range o.Root.Each("addons") {
+		c.addon(a)
+	}
+	for _, profile := range o.Root.Each("fargateProfiles") {
+		for _, s := range profile.Each("selectors") {
+			c.Fargate = append(c.Fargate, &inventory.FargateProfile{Meta: c.meta("Fargate profile "+profile.String("name"), s), Cluster: o.Name, Namespace: s.Value("namespace"), Labels: s.Get("labels")})
+		}
+	}
+	return c.Inventory
+}
+
+func (c *config) symbol(s sym.Symbol) string {
+	s.Group = "eksctl " + c.Unit.Dir + " " + c.Name.Text
+	s.Key, s.Needs = s.Group+s.Label, "the ids that eksctl generates for cluster "+c.Name.Text
+	return c.table.New(s)
+}
+
+func (c *config) meta(address string, n *inventory.Node) inventory.Meta {
+	m := c.Meta
+	m.Address, m.Origin = address, n.Origin
+	return m
+}
+
+func (c *config) arn(resource string) string {
+	return "arn:" + c.partition + ":iam::" + c.account + ":" + resource
+}
+
+func (c *config) cluster() {
+	meta := c.meta("cluster "+c.Name.Text, c.Root.Get("kind"))
+	// A file with no nodes is mostly a fragment for one command, such as create iamserviceaccount.
+	auto := c.Root.Value("autoModeConfig", "enabled").Bool(sym.No)
+	whole := auto != sym.No || len(c.Root.Each("nodeGroups"))+len(c.Root.Each("managedNodeGroups"))+len(c.Root.Each("fargateProfiles")) > 0
+	c.Clusters = append(c.Clusters, &inventory.Cluster{
+		Meta: meta, Cloud: inventory.AWS, Declared: whole, Name: c.Name, Account: c.account, Managed: auto,
+		Version: version.Tag(c.Root.String("metadata", "version")), Issuer: inventory.Text("https://"+c.issuer, meta.Origin),
+	})
+	with := c.Root.Value("iam", "withOIDC")
+	meta.Address, meta.Origin = "the OIDC provider of "+meta.Address, with.Origin
+	switch with.Bool(sym.No) {
+	case sym.No:
+		c.Disabled = append(c.Disabled, &inventory.Disabled{
+			Meta: meta, Type: "aws_iam_openid_connect_provider", Switches: []inventory.Switch{{Setting: "iam.withOIDC", Value: with}},
+		})
+		return
+	case sym.Maybe:
+		meta.When = append(meta.When, with.Text)
+	case sym.Yes:
+	}
+	c.Providers = append(c.Providers, &inventory.OIDCProvider{
+		Meta: meta, Declared: true, Issuer: inventory.Text(c.issuer, with.Origin), ARN: c.arn("oidc-provider/" + c.issuer), Account: c.account,
+		Audiences: []inventory.Value{inventory.Text("sts.amazonaws.com", with.Origin)},
+	})
+}
+
+// role declares the role that eksctl makes for an entry, and returns its ARN.
+func (c *config) role(n *inventory.Node, owner string, trust *inventory.Statement) inventory.Value {
+	name := n.Value("roleName")
+	meta := c.meta("eksctl role "+name.Or("for "+owner).Text, n)
+	if name.Text == "" {
+		name.Text = "eksctl-" + c.symbol(sym.Symbol{Label: "generated name of the role for " + owner, Kind: sym.Minted, Shape: sym.HostPath})
+	}
+	arn := inventory.Text(c.arn("role/"+name.Text), name.Origin)
+	trust.Origin, trust.Effect = n.Origin, inventory.Text("Allow", n.Origin)
+	c.Identities = append(c.Identities, &inventory.Identity{
+		Meta: meta, Cloud: inventory.AWS, Declared: true, Name: name, ID: arn, Account: c.account,
+		Trust: &inventory.Policy{Origin: n.Origin, Statements: []*inventory.Statement{trust}},
+	})
+	for _, policy := range append(n.Values("attachPolicyARNs"), n.Values("permissionPolicyARNs")...) {
+		c.Grants = append(c.Grants, &inventory.Grant{Meta: meta, Cloud: inventory.AWS, Principal: name, Role: policy})
+	}
+	for _, key := range []string{"attachPolicy", "permissionPolicy"} {
+		if doc := n.Get(key); doc.Present() == sym.Yes {
+			c.Grants = append(c.Grants, &inventory.Grant{Meta: meta, Cloud: inventory.AWS, Principal: name, Policy: inventory.ParsePolicy(doc)})
+		}
+	}
+	return arn
+}
+
+func (c *config) serviceAccount(n *inventory.Node) {
+	name, namespace := n.Value("metadata", "name"), n.Value("metadata", "namespace").Or("default")
+	arn := n.Value("attachRoleARN")
+	if arn.Text == "" {
+		text := func(s string) inventory.Value { return inventory.Text(s, n.Origin) }
+		operator, pattern := "StringEquals", n.Value("subjectPattern")
+		if pattern.Text != "" {
+			operator = "StringLike"
+		}
+		subject := inventory.Text("system:serviceaccount:"+namespace.Text+":"+pattern.Else(name).Text, inventory.OriginFunc(func() inventory.Trail {
+			trail := inventory.Locate(pattern.Else(name).Origin)
+			trail.Via = append(trail.Via, inventory.Step{Pos: inventory.Locate(namespace.Origin).At, Note: "eksctl trusts it in namespace " + namespace.Text})
+			return trail
+		}))
+		arn = c.role(n, namespace.Text+"/"+name.Text, &inventory.Statement{
+			Principals: []inventory.Principal{{Type: "Federated", ID: text(c.arn("oidc-provider/" + c.issuer))}},
+			Actions:    []inventory.Value{text("sts:AssumeRoleWithWebIdentity")},
+			Conditions: []inventory.Condition{
+				{Operator: text(operator), Key: text(c.issuer + ":sub"), Values: []inventory.Value{subject}},
+				{Operator: text("StringEquals"), Key: text(c.issuer + ":aud"), Values: []inventory.Value{text("sts.amazonaws.com")}},
+			},
+		})
+	}
+	if n.Value("roleOnly").Bool(sym.No) != sym.Yes {
+		c.addAccount(n, namespace, name, arn)
+	}
+}
+
+func (c *config) addAccount(n *inventory.Node, namespace, name, arn inventory.Value) {
+	o := inventory.BuildAccount(c.meta("", n), namespace, name, inventory.AWSRoleARN, arn)
+	o.Cluster = c.Name.Text
+	// eksctl annotates an account that is already there.
+	o.Patch = true
+	c.Objects = append(c.Objects, o)
+}
+
+func (c *config) association(n *inventory.Node, addon *inventory.Addon) {
+	namespace, name := n.Value("namespace"), n.Value("serviceAccountName")
+	arn := n.Value("roleARN")
+	if arn.Text == "" {
+		arn = c.role(n, namespace.Text+"/"+name.Text, &inventory.Statement{
+			Principals: []inventory.Principal{{Type: "Service", ID: inventory.Text("pods.eks.amazonaws.com", n.Origin)}},
+			Actions:    []inventory.Value{inventory.Text("sts:AssumeRole", n.Origin), inventory.Text("sts:TagSession", n.Origin)},
+		})
+	}
+	c.Associations = append(c.Associations, &inventory.Association{
+		Meta: c.meta("the association for "+namespace.Text+"/"+name.Text, n), Cluster: c.Name, Namespace: namespace, Account: name, Role: arn,
+		NoSessionTags: n.Value("disableSessionTags").Bool(sym.No), Addon: addon,
+	})
+	if n.Value("createServiceAccount").Bool(sym.No) == sym.Yes {
+		c.addAccount(n, namespace, name, inventory.Value{})
+	}
+}
+
+func (c *config) addon(n *inventory.Node) {
+	addon := &inventory.Addon{
+		Meta: c.meta("add-on "+n.String("name"), n), Cluster: c.Name, Name: n.Value("name"),
+		Version: version.Tag(n.String("version")), Role: n.Value("serviceAccountRoleARN"),
+	}
+	c.Addons = append(c.Addons, addon)
+	for _, a := range n.Each("podIdentityAssociations") {
+		c.association(a, addon)
+	}
+}

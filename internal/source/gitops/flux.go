@@ -1,0 +1,101 @@
+package gitops
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/source"
+	"github.com/idpath/idpath/internal/source/manifest"
+	"github.com/idpath/idpath/internal/sym"
+)
+
+func (d *deployer) referred(ref *inventory.Node) *inventory.Object {
+	return d.Find(d.Object, ref.String("kind"), cmp.Or(ref.String("namespace"), d.Namespace.Text), ref.String("name"))
+}
+
+// placement keeps what is deployed through a kubeconfig apart from the deployer's own cluster.
+func (d *deployer) placement() inventory.Placement {
+	if name := d.Spec().String("kubeConfig", "secretRef", "name"); name != "" {
+		return inventory.Placement{Server: "the kubeconfig in Secret " + name}
+	}
+	return d.Placement
+}
+
+func (d *deployer) helmRelease() {
+	spec := d.Spec()
+	chart, ref := spec.Get("chart", "spec"), spec.Get("chartRef")
+	if chart.String("chart") == "" && ref.String("name") == "" {
+		return // a patch for a release that is declared elsewhere
+	}
+	c := &source.Chart{
+		Meta: d.meta, Placement: d.placement(), Name: spec.Value("releaseName"), Namespace: spec.Value("targetNamespace").Else(d.Namespace),
+		Chart: chart.String("chart"), Version: chart.Value("version"),
+	}
+	if target := spec.String("targetNamespace"); c.Name.Text == "" {
+		if c.Name = d.Name; target != "" {
+			c.Name.Text = target + "-" + d.Name.Text
+		}
+	}
+	switch from := chart.Get("sourceRef"); {
+	case ref.String("name") != "":
+		c.Chart = ref.String("name")
+		if repository := d.referred(ref); repository != nil && repository.Kind == "OCIRepository" {
+			c.Chart, c.Version = repository.Spec().String("url"), repository.Spec().Value("ref", "tag").Else(repository.Spec().Value("ref", "semver"))
+		}
+	case from.String("kind") == "HelmRepository":
+		if c.Repository = from.String("name"); d.referred(from) != nil {
+			c.Repository = d.referred(from).Spec().String("url")
+		}
+	default:
+		if dir := d.dir(c.Chart); d.FS.IsFile(dir + "/Chart.yaml") {
+			c.Path = dir
+			for _, name := range chart.Values("valuesFiles") {
+				c.Values = append(c.Values, d.valuesFile(strings.TrimSuffix(dir, strings.Trim(c.Chart, "./")), name)...)
+			}
+		}
+	}
+	for _, from := range spec.Each("valuesFrom") {
+		d.valuesFrom(c, from)
+	}
+	c.Values = append(c.Values, spec.Get("values"))
+	if len(spec.Each("postRenderers")) > 0 {
+		c.Doubt = cmp.Or(c.Doubt, "the postRenderers of "+c.Address+" are not applied")
+	}
+	d.result.Charts = append(d.result.Charts, c)
+}
+
+func (d *deployer) valuesFrom(c *source.Chart, from *inventory.Node) {
+	value := d.unknown(from.String("kind")+" "+from.String("name"), from.Origin).Value()
+	if holder := d.referred(from); holder != nil {
+		if entry := holder.Entry(from.Value("valuesKey").Or("values.yaml").Text); entry.Set == sym.Yes {
+			value = entry
+		}
+	}
+	if target := from.Value("targetPath"); target.Text != "" {
+		c.Sets = append(c.Sets, source.Set{Name: target, Value: value})
+		return
+	}
+	doc, _ := manifest.Document(d.Symbols, value.Node("")) // one that does not parse comes back unknown
+	c.Values = append(c.Values, doc)
+}
+
+func (d *deployer) kustomization() {
+	spec := d.Spec()
+	if spec.Get("sourceRef").Present() == sym.No {
+		return // a patch
+	}
+	path := spec.String("path")
+	dir := d.dir(path)
+	if dir == "" || isTop(path) && spec.String("sourceRef", "name") != "flux-system" {
+		d.gap("its path " + cmp.Or(path, "./") + " in source " + spec.String("sourceRef", "name") + " is not in view")
+		return
+	}
+	overlay := inventory.NewMap("", spec.Origin, spec.Get("targetNamespace").Under("namespace"), spec.Get("patches"), spec.Get("components"),
+		spec.Get("namePrefix"), spec.Get("nameSuffix"), spec.Get("commonMetadata", "annotations").Under("commonAnnotations"))
+	f := &source.Folder{Meta: d.meta, Placement: d.placement(), Dir: dir, Recurse: true, Variables: spec.Get("postBuild", "substitute")}
+	if len(overlay.Items) > 0 {
+		f.Overlay = overlay
+	}
+	d.result.Folders = append(d.result.Folders, f)
+}

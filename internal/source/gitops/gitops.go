@@ -1,0 +1,78 @@
+// Package gitops turns Flux and Argo CD objects into requests for the charts and folders that they deploy.
+package gitops
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/source"
+	"github.com/idpath/idpath/internal/source/files"
+	"github.com/idpath/idpath/internal/source/manifest"
+	"github.com/idpath/idpath/internal/sym"
+)
+
+// A Reader reads deployers.
+type Reader struct {
+	FS      *files.FS
+	Symbols *sym.Table
+	// Find returns the object that a deployer refers to, or nil.
+	Find func(from *inventory.Object, kind, namespace, name string) *inventory.Object
+}
+
+type deployer struct {
+	*Reader
+	*inventory.Object
+	result *source.Result
+	meta   inventory.Meta
+}
+
+// Read returns what an object deploys, or nil if it is no deployer.
+func (r *Reader) Read(o *inventory.Object) *source.Result {
+	d := &deployer{Reader: r, Object: o, result: &source.Result{}, meta: o.Meta}
+	d.meta.Address = o.Kind + " " + o.Name.Text
+	switch {
+	case o.Is("helm.toolkit.fluxcd.io", "HelmRelease"):
+		d.helmRelease()
+	case o.Is("kustomize.toolkit.fluxcd.io", "Kustomization"):
+		d.kustomization()
+	case o.Is("argoproj.io", "Application"):
+		d.application()
+	case o.Is("argoproj.io", "ApplicationSet"):
+		d.gap("its generators are not expanded")
+	default:
+		return nil
+	}
+	return d.result
+}
+
+func (d *deployer) gap(reason string) {
+	d.result.Gaps = append(d.result.Gaps, &inventory.Gap{What: d.meta.Address, Reason: reason, Origin: d.Origin, Unit: d.Unit, Hides: inventory.HidesObjects})
+}
+
+// dir finds a repository path in the checked trees, or returns "".
+func (d *deployer) dir(path string) string {
+	if !d.Symbols.Known(path) {
+		return ""
+	}
+	return d.FS.FindDir(d.FS.Abs(inventory.Locate(d.Origin).At.File), path)
+}
+
+// valuesFile reads a file of values. One that cannot be read stands for unknown values.
+func (d *deployer) valuesFile(dir string, name inventory.Value) []*inventory.Node {
+	path := files.Join(dir, strings.TrimPrefix(name.Text, "/"))
+	text, err := d.FS.ReadText(path)
+	docs, errs := manifest.Parse(d.Symbols, d.FS.Rel(path), text)
+	if dir == "" || err != nil || len(errs) > 0 {
+		return []*inventory.Node{d.unknown("values file "+name.Text, name.Origin)}
+	}
+	d.result.Used = append(d.result.Used, path)
+	return docs
+}
+
+func (d *deployer) unknown(what string, at inventory.Origin) *inventory.Node {
+	return inventory.Text(d.Symbols.New(sym.Symbol{Key: what, Label: what, Needs: what + " in view, in a form that parses"}), at).Node("")
+}
+
+// isTop reports whether a path names the top of its repository, which every tree has.
+func isTop(path string) bool { return filepath.Clean("/"+path) == filepath.Clean("/") }

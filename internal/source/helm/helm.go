@@ -1,0 +1,80 @@
+// Package helm reads chart releases. A chart in view is rendered with Helm's
+// own engine; for any other, a table of known charts or the values stand in.
+package helm
+
+import (
+	"cmp"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/source"
+	"github.com/idpath/idpath/internal/source/files"
+	"github.com/idpath/idpath/internal/sym"
+	"github.com/idpath/idpath/internal/version"
+)
+
+// A Reader reads releases. It is safe for concurrent use, and must be closed.
+type Reader struct {
+	FS      *files.FS
+	Symbols *sym.Table
+	// Timeout bounds the rendering of one chart; zero means the default.
+	Timeout time.Duration
+
+	children pool
+}
+
+// Close ends the rendering processes.
+func (r *Reader) Close() { r.children.close() }
+
+// A release is one request being read.
+type release struct {
+	*inventory.Release
+	table   *sym.Table
+	request *source.Chart
+	result  *source.Result
+	// inputs are the user's values in order, each with its own origins.
+	inputs []*inventory.Node
+	values map[string]any
+}
+
+// Read reads one release.
+func (r *Reader) Read(c *source.Chart) *source.Result {
+	rel := &release{table: r.Symbols, request: c, result: &source.Result{}, Release: &inventory.Release{
+		Meta: c.Meta, Placement: c.Placement, Name: c.Name, Namespace: c.Namespace,
+		Version: version.Helm(c.Version.Text), VersionText: c.Version.Text, VersionAt: inventory.FirstOf(c.Version.Origin, c.Origin),
+	}}
+	rel.Repository, rel.Chart = path.Split(c.Chart)
+	rel.Repository = strings.TrimSuffix(cmp.Or(c.Repository, rel.Repository), "/")
+	if c.Version.Text == "" || r.Symbols.Known(c.Version.Text) {
+		rel.Version = rel.Version.Newest()
+	} else {
+		rel.Version = version.Any
+	}
+	rel.result.Releases = append(rel.result.Releases, rel.Release)
+	rel.mergeValues()
+
+	reason := "chart " + c.Chart + " is not in view, so only its values were read"
+	if c.Path != "" {
+		err := rel.render(r)
+		if err == nil {
+			return rel.result
+		}
+		reason = "chart " + r.FS.Rel(c.Path) + " does not render: " + strings.Join(strings.Fields(err.Error()), " ")
+	}
+	if c.Path != "" || !rel.model() {
+		rel.gap(reason)
+		rel.guessAccounts(rel.strays(nil))
+	}
+	return rel.result
+}
+
+func (rel *release) gap(reason string) {
+	rel.result.Gaps = append(rel.result.Gaps, &inventory.Gap{What: rel.Address, Reason: reason, Origin: rel.Origin, Unit: rel.Unit})
+}
+
+func (rel *release) add(o *inventory.Object) {
+	o.Release, o.Placement = rel.Release, rel.Placement
+	rel.result.Objects = append(rel.result.Objects, o)
+}

@@ -1,0 +1,220 @@
+package helm
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/source"
+	"github.com/idpath/idpath/internal/source/files"
+	"github.com/idpath/idpath/internal/source/manifest"
+	"github.com/idpath/idpath/internal/sym"
+	"github.com/idpath/idpath/internal/version"
+)
+
+// A local is a chart whose files are in view.
+type local struct {
+	files []*archive.BufferedFile
+	// places maps a file's name in the chart to the name that reports use. An archive's files have none.
+	places             map[string]string
+	metadata, defaults *inventory.Node
+}
+
+func (c *local) text(name string) string {
+	if i := slices.IndexFunc(c.files, func(f *archive.BufferedFile) bool { return f.Name == name }); i >= 0 {
+		return string(c.files[i].Data)
+	}
+	return ""
+}
+
+var textFile = regexp.MustCompile(`(?i)\.(ya?ml|tpl|json|txt)$`)
+
+// load reads a chart through the confined file system, with its file:// dependencies.
+func (r *Reader) load(dir string, depth int, used *[]string) (*local, error) {
+	c := &local{places: map[string]string{}}
+	*used = append(*used, dir)
+	var err error
+	if r.FS.IsFile(dir) {
+		var data []byte
+		if data, err = r.FS.ReadFile(dir); err == nil {
+			c.files, err = archive.LoadArchiveFiles(bytes.NewReader(data))
+		}
+	} else {
+		err = r.FS.Walk(dir, func(name string) {
+			file := files.Join(dir, name)
+			// A file that cannot be read shows as a failure of the template that needs it.
+			if data, err := r.FS.ReadFile(file); err == nil {
+				if textFile.MatchString(name) {
+					data = files.Decode(data)
+				}
+				c.files, c.places[name] = append(c.files, &archive.BufferedFile{Name: name, Data: data}), r.FS.Rel(file)
+			}
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	first := func(name string) *inventory.Node {
+		docs, _ := manifest.Parse(r.Symbols, c.places[name], []byte(c.text(name))) // Helm reports what does not parse
+		return append(docs, nil)[0]
+	}
+	if c.metadata, c.defaults = first("Chart.yaml"), first("values.yaml"); c.metadata == nil {
+		return nil, errors.New("it has no readable Chart.yaml")
+	}
+	c.metadata = c.metadata.Merge(first("requirements.yaml"))
+	for _, dep := range c.metadata.Each("dependencies") {
+		if rel, ok := strings.CutPrefix(dep.String("repository"), "file://"); ok && !c.vendors(dep) && depth < 8 {
+			sub, err := r.load(files.Join(dir, rel), depth+1, used)
+			if err != nil {
+				return nil, fmt.Errorf("its dependency %s: %w", rel, err)
+			}
+			for _, f := range sub.files {
+				name := path.Join("charts", dep.String("name"), f.Name)
+				c.files, c.places[name] = append(c.files, &archive.BufferedFile{Name: name, Data: f.Data}), sub.places[f.Name]
+			}
+		}
+	}
+	return c, nil
+}
+
+func (c *local) vendors(dep *inventory.Node) bool {
+	prefix := "charts/" + dep.String("name")
+	return slices.ContainsFunc(c.files, func(f *archive.BufferedFile) bool {
+		return strings.HasPrefix(f.Name, prefix+"/") || strings.HasPrefix(f.Name, prefix+"-") && strings.HasSuffix(f.Name, ".tgz")
+	})
+}
+
+var annotationsKey = regexp.MustCompile(`\.Values\.([\w.]*[aA]nnotations)\b`)
+
+func (rel *release) render(r *Reader) error {
+	c, err := r.load(rel.request.Path, 0, &rel.result.Used)
+	if err != nil {
+		return err
+	}
+	rel.Chart, rel.Version = cmp.Or(c.metadata.String("name"), filepath.Base(rel.request.Path)), version.Tag(c.metadata.String("version"))
+	missing := rel.missingDependencies(c)
+	j := job{Files: c.files, Values: rel.values, Name: rel.Name.Text, Namespace: rel.Namespace.Text, Lenient: rel.request.Draft}
+	output, err := r.children.render(j, cmp.Or(r.Timeout, defaultTimeout))
+	if err != nil {
+		return err
+	}
+	rel.Rendered = true
+	guesses := rel.guessedBranches(c)
+	var all strings.Builder
+	var instead string
+	for _, key := range slices.Sorted(maps.Keys(output)) {
+		_, name, _ := strings.Cut(key, "/")
+		if strings.HasSuffix(name, "NOTES.txt") {
+			continue
+		}
+		all.WriteString(output[key])
+		docs, errs := manifest.Parse(rel.table, key, []byte(output[key]))
+		for _, e := range errs {
+			rel.result.Gaps = append(rel.result.Gaps, &inventory.Gap{
+				What: key + " of " + rel.Address, Reason: "what it renders does not parse: " + e.Error(),
+				Origin: inventory.FirstOf(inventory.Pos{File: c.places[name], Line: 1, Column: 1}, rel.Origin), Unit: rel.Unit, Hides: inventory.HidesObjects,
+			})
+		}
+		for _, doc := range manifest.Flatten(docs) {
+			kind := doc.String("kind")
+			manifest.Reorigin(doc, func(path []string, n *inventory.Node) inventory.Trail { return rel.blame(c, name, kind, path, n) })
+			meta := rel.Meta
+			meta.Origin, meta.Doubt = nil, cmp.Or(meta.Doubt, guesses[name], guesses[""])
+			o := inventory.NewObject(doc, meta, rel.Namespace)
+			// A test hook runs only under helm test.
+			if o != nil && !strings.HasPrefix(o.Annotations().String("helm.sh/hook"), "test") {
+				rel.add(o)
+			}
+			if m := annotationsKey.FindStringSubmatch(documentOf(c.text(name), kind)); m != nil && kind == "ServiceAccount" {
+				instead = m[1]
+			}
+		}
+	}
+	for _, dep := range missing {
+		for _, layer := range dep.Values {
+			layer.Walk(func(_ []string, n *inventory.Node) { all.WriteString(n.Text) })
+		}
+	}
+	rel.result.Charts = missing
+	rel.noteIgnored(all.String(), instead)
+	return nil
+}
+
+// missingDependencies asks for each enabled subchart that is not vendored to be read as a remote chart.
+func (rel *release) missingDependencies(c *local) []*source.Chart {
+	var out []*source.Chart
+	values := c.defaults.Merge(rel.Values)
+	for _, dep := range c.metadata.Each("dependencies") {
+		condition, _, _ := strings.Cut(dep.String("condition"), ",")
+		if c.vendors(dep) || values.Value(strings.Split(condition, ".")...).Bool(sym.Yes) == sym.No {
+			continue
+		}
+		key := cmp.Or(dep.String("alias"), dep.String("name"))
+		sub := &source.Chart{
+			Meta: rel.Meta, Placement: rel.Placement, Name: rel.Name, Namespace: rel.Namespace,
+			Chart: dep.String("name"), Repository: dep.String("repository"), Version: dep.Value("version"),
+			Values: []*inventory.Node{inventory.NewMap("", dep.Origin, dep.Value("alias").Node("nameOverride"), values.Get("global")), values.Get(key)},
+		}
+		sub.Address, sub.Origin = "dependency "+key+" of "+rel.Address, inventory.FirstOf(dep.Get("name").Origin, rel.Origin)
+		out = append(out, sub)
+	}
+	return out
+}
+
+// documentSpan finds the part of a template that makes an object of this kind.
+func documentSpan(text, kind string) (start, end int) {
+	m := regexp.MustCompile(`(?m)^kind:\s*["']?` + regexp.QuoteMeta(kind) + `\b`).FindStringIndex(text)
+	if m == nil {
+		return 0, len(text)
+	}
+	start, end = strings.LastIndex(text[:m[0]], "\n---")+1, len(text)
+	if i := strings.Index(text[m[0]:], "\n---"); i >= 0 {
+		end = m[0] + i
+	}
+	return start, end
+}
+
+func documentOf(text, kind string) string {
+	start, end := documentSpan(text, kind)
+	return text[start:end]
+}
+
+// blame finds the line behind a rendered field: the last values that set it, else the template, else the deployer.
+func (rel *release) blame(c *local, template, kind string, path []string, n *inventory.Node) inventory.Trail {
+	var written inventory.Pos
+	literal := false
+	if text := c.text(template); c.places[template] != "" {
+		start, end := documentSpan(text, kind)
+		offset, width, exact := manifest.Search(text[:end], start, path, n.Text)
+		written, literal = manifest.PosAt(c.places[template], text, max(offset, start), width), exact && n.Text != ""
+	}
+	trail := inventory.Locate(written, rel.Origin)
+	if set := rel.setter(c.defaults, n); set != nil && !literal {
+		if trail = inventory.Locate(set.Origin, written, rel.Origin); written.File != "" {
+			trail.Via = append(trail.Via, inventory.Step{Pos: written, Note: "the chart uses it here"})
+		}
+	} else if (n.Key == "name" || n.Key == "serviceAccountName") && !literal {
+		trail.Via = append(trail.Via, rel.nameSteps(n.Text)...)
+	} else if at := inventory.Locate(rel.Origin).At; at != trail.At && !rel.request.Draft {
+		trail.Via = append(trail.Via, inventory.Step{Pos: at, Note: "the chart is deployed here"})
+	}
+	return trail
+}
+
+// nameSteps says that a generated name comes from the release's, if it does.
+func (rel *release) nameSteps(name string) []inventory.Step {
+	if rel.Name.Text == "" || !strings.Contains(name, rel.Name.Text) {
+		return nil
+	}
+	return []inventory.Step{{Pos: inventory.Locate(rel.Name.Origin, rel.Origin).At, Note: "the chart builds the name from the release name " + rel.Name.Text}}
+}

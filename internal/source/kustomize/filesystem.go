@@ -1,0 +1,196 @@
+package kustomize
+
+import (
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/source"
+	"github.com/idpath/idpath/internal/source/files"
+	"github.com/idpath/idpath/internal/source/manifest"
+)
+
+// A fileSystem is what the library sees during one build. The library fetches
+// URLs and runs git whatever file system it is given, so every reference that
+// could make it do so is removed from what it reads.
+type fileSystem struct {
+	filesys.FileSystem // nil: a build that writes or walks fails
+	*Builder
+	request Request
+	result  *source.Result
+	used    map[string]bool
+
+	virtual     string
+	virtualText []byte
+	setsSchema  bool
+}
+
+func (fs *fileSystem) IsDir(path string) bool { return path == fs.virtual || fs.FS.IsDir(path) }
+
+func (fs *fileSystem) Exists(path string) bool { return fs.IsDir(path) || fs.FS.IsFile(path) }
+
+func (fs *fileSystem) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
+	path = filepath.Clean(path)
+	if fs.IsDir(path) {
+		return filesys.ConfirmedDir(path), "", nil
+	}
+	_, err := fs.FS.Stat(path)
+	return filesys.ConfirmedDir(filepath.Dir(path)), filepath.Base(path), err
+}
+
+func (fs *fileSystem) ReadFile(path string) ([]byte, error) {
+	dir, name := filepath.Dir(path), filepath.Base(path)
+	if dir == fs.virtual && name == konfig.DefaultKustomizationFileName() {
+		return fs.virtualText, nil
+	}
+	text, err := fs.FS.ReadText(path)
+	if err != nil {
+		return nil, err
+	}
+	fs.used[path] = true
+	if !IsFile(name) || fs.File(dir) != path {
+		return text, nil
+	}
+	docs, errs := manifest.Parse(fs.Symbols, fs.FS.Rel(path), text)
+	if len(errs) > 0 {
+		return nil, errors.New(fs.FS.Rel(path) + ": " + errs[0].Error())
+	}
+	if len(docs) == 0 || docs[0].Kind != inventory.Map {
+		return []byte(`{"resources": []}`), nil
+	}
+	clean := fs.sanitize(dir, docs[0])
+	fs.setsSchema = fs.setsSchema || len(clean.Each("openapi")) > 0
+	data := clean.Data().(map[string]any)
+	if data["resources"] == nil {
+		data["resources"] = []string{} // an empty kustomization is an error to the library
+	}
+	return json.Marshal(data)
+}
+
+var (
+	remote = regexp.MustCompile(`(?i)://|^git(::|@|hub\.com[:/])|^[\w.-]+@[\w.-]+[:/]`)
+	// pathLists are the fields whose elements are file or folder names. The library reads keys in any case.
+	pathLists = []string{"resources", "bases", "components", "crds", "configurations", "patches", "patchesstrategicmerge", "transformers", "generators", "validators"}
+	plugins   = []string{"transformers", "generators", "validators"}
+)
+
+// reference returns the file or folder that a scalar of a kustomization names, if it names one.
+func reference(path []string, n *inventory.Node) (string, bool) {
+	if n.Kind != inventory.String || len(path) < 2 || strings.Contains(strings.TrimSpace(n.Text), "\n") || strings.HasPrefix(n.Text, "{") {
+		return "", false
+	}
+	field, last := strings.ToLower(path[0]), strings.ToLower(path[len(path)-1])
+	if last == "" && len(path) > 2 {
+		last = strings.ToLower(path[len(path)-2])
+	}
+	if strings.HasSuffix(field, "generator") && (last == "files" || last == "envs" || last == "env") {
+		return n.Text[strings.Index(n.Text, "=")+1:], true
+	}
+	return n.Text, len(path) == 2 && slices.Contains(pathLists, field) || last == "path" && len(path) <= 3
+}
+
+// sanitize returns a kustomization without the entries that cannot be read here, and lists those.
+func (fs *fileSystem) sanitize(dir string, k *inventory.Node) *inventory.Node {
+	out := inventory.NewMap("", k.Origin)
+	for _, field := range k.Items {
+		name := strings.ToLower(field.Key)
+		if strings.HasPrefix(name, "helm") {
+			for _, chart := range field.Items {
+				if name == "helmcharts" {
+					fs.chart(dir, k, chart)
+				}
+			}
+			continue
+		}
+		kept := *field
+		kept.Items = slices.DeleteFunc(slices.Clone(field.Items), func(entry *inventory.Node) bool {
+			what, reason := fs.unreadable(dir, field.Key, entry)
+			if reason != "" {
+				fs.gap(what, reason, entry.Origin)
+			}
+			return reason != ""
+		})
+		out.Items = append(out.Items, &kept)
+	}
+	return out
+}
+
+func (fs *fileSystem) unreadable(dir, field string, entry *inventory.Node) (what, reason string) {
+	isPlugin := slices.Contains(plugins, strings.ToLower(field))
+	entry.Walk(func(path []string, n *inventory.Node) {
+		name, ok := reference(append([]string{field, entry.Key}, path...), n)
+		_, err := fs.FS.Stat(files.Join(dir, name))
+		switch {
+		case ok && remote.MatchString(name), !ok && slices.Contains(pathLists[:3], strings.ToLower(field)):
+			what, reason = withoutUser(n.Text), "it is remote, and nothing is downloaded"
+		case ok && err != nil:
+			what, reason = name, "a kustomization names it, but "+strings.TrimPrefix(err.Error(), "it ")
+			if !errors.Is(err, files.ErrOutside) {
+				reason = "a kustomization names it, but it cannot be read: " + err.Error()
+			}
+		case isPlugin && !fs.safePlugin(dir, name, n, ok):
+			what, reason = "an entry of "+field, "it is a plugin, or a built-in one that reads a URL, and is not run"
+		}
+	})
+	return what, reason
+}
+
+var userInfo = regexp.MustCompile(`://[^/@]*@`)
+
+func withoutUser(url string) string { return userInfo.ReplaceAllString(url, "://") }
+
+// safePlugin accepts only a file or inline text of built-in transformers that names no URL.
+func (fs *fileSystem) safePlugin(dir, name string, n *inventory.Node, isFile bool) bool {
+	docs, err := manifest.ParseEmbedded(fs.Symbols, n.Value())
+	if isFile {
+		docs, err = fs.documents(files.Join(dir, name)), nil
+	}
+	safe := err == nil && len(docs) > 0
+	for _, doc := range docs {
+		safe = safe && doc.String("apiVersion") == "builtin" && !strings.HasPrefix(doc.String("kind"), "Helm")
+		doc.Walk(func(path []string, n *inventory.Node) {
+			inline := strings.Contains(strings.TrimSpace(n.Text), "\n")
+			safe = safe && (inline || !strings.Contains(n.Text, "://") || slices.Contains(path, "annotations") || slices.Contains(path, "literals"))
+		})
+	}
+	return safe
+}
+
+func (fs *fileSystem) gap(what, reason string, at inventory.Origin) {
+	if !slices.ContainsFunc(fs.result.Gaps, func(g *inventory.Gap) bool { return g.What == what && g.Reason == reason }) {
+		fs.result.Gaps = append(fs.result.Gaps, &inventory.Gap{What: what, Reason: reason, Origin: at, Unit: fs.request.Unit, Hides: inventory.HidesObjects})
+	}
+}
+
+// chart turns an entry of helmCharts into a request, since the library would run helm.
+func (fs *fileSystem) chart(dir string, k, entry *inventory.Node) {
+	c := &source.Chart{
+		Meta: fs.request.Meta, Name: entry.Value("releaseName").Or("release-name"), Chart: entry.String("name"),
+		Repository: entry.String("repo"), Version: entry.Value("version"),
+		Namespace: fs.kustomization(fs.request.Dir).Value("namespace").Else(k.Value("namespace")).Else(entry.Value("namespace")).Or("default"),
+	}
+	c.Address, c.Origin = "helmCharts entry "+c.Chart, entry.Origin
+	if len(k.Each("patches")) > 0 || dir != fs.request.Dir {
+		c.Doubt = "the overlay's patches are not applied to what " + c.Address + " renders"
+	}
+	if path := files.Join(files.Join(dir, k.Value("helmGlobals", "chartHome").Or("charts").Text), c.Chart); fs.FS.IsDir(path) {
+		c.Path = path
+	}
+	for _, name := range append(entry.Values("valuesFile"), entry.Values("additionalValuesFiles")...) {
+		path := files.Join(dir, name.Text)
+		fs.used[path] = true
+		if !fs.FS.IsFile(path) {
+			c.Values = append(c.Values, name.Node(""))
+		}
+		c.Values = append(c.Values, fs.documents(path)...)
+	}
+	c.Values = append(c.Values, entry.Get("valuesInline"))
+	fs.result.Charts = append(fs.result.Charts, c)
+}

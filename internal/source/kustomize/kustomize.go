@@ -1,0 +1,185 @@
+// Package kustomize builds overlays with Kustomize's own library, offline and confined to the checked trees.
+package kustomize
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/source"
+	"github.com/idpath/idpath/internal/source/files"
+	"github.com/idpath/idpath/internal/source/manifest"
+	"github.com/idpath/idpath/internal/sym"
+)
+
+// A Builder builds overlays. It is safe for concurrent use.
+type Builder struct {
+	FS      *files.FS
+	Symbols *sym.Table
+
+	parsed sync.Map // path to func() []*inventory.Node
+}
+
+// The library keeps its schema in globals, so one build runs at a time.
+var library sync.Mutex
+
+// IsFile reports whether a file name is that of a kustomization.
+func IsFile(name string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
+}
+
+// File returns the kustomization in a folder, or "".
+func (b *Builder) File(dir string) string {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		if path := filepath.Join(dir, name); b.FS.IsFile(path) {
+			// People give Flux's Kustomization objects this file name too.
+			if docs := b.documents(path); len(docs) == 0 || !strings.Contains(docs[0].String("apiVersion"), "fluxcd.io") {
+				return path
+			}
+		}
+	}
+	return ""
+}
+
+// documents parses a file once. Kustomize itself reports what does not parse.
+func (b *Builder) documents(path string) []*inventory.Node {
+	parse, _ := b.parsed.LoadOrStore(path, sync.OnceValue(func() []*inventory.Node {
+		text, _ := b.FS.ReadText(path)
+		docs, _ := manifest.Parse(b.Symbols, b.FS.Rel(path), text)
+		return docs
+	}))
+	return parse.(func() []*inventory.Node)()
+}
+
+func (b *Builder) kustomization(dir string) *inventory.Node {
+	if path := b.File(dir); path != "" {
+		return append(b.documents(path), nil)[0]
+	}
+	return nil
+}
+
+// IsComponent reports whether a folder holds a Component, which cannot be built alone.
+func (b *Builder) IsComponent(dir string) bool {
+	return b.kustomization(dir).String("kind") == "Component"
+}
+
+// References lists the files and folders that a folder's kustomization names.
+func (b *Builder) References(dir string) []string {
+	var out []string
+	b.kustomization(dir).Walk(func(path []string, n *inventory.Node) {
+		if name, ok := reference(path, n); ok {
+			out = append(out, files.Join(dir, name))
+		}
+	})
+	return out
+}
+
+// A Request is one overlay to build.
+type Request struct {
+	inventory.Meta
+	Dir string
+	// Overlay, when set, is a kustomization that a deployer lays over Dir, or over Files if Dir has none.
+	Overlay *inventory.Node
+	Files   []string
+}
+
+// Build returns the documents that an overlay gives, each field with the origin of the input that set it.
+func (b *Builder) Build(r Request) ([]*inventory.Node, *source.Result) {
+	fs := &fileSystem{Builder: b, request: r, result: &source.Result{}, used: map[string]bool{}}
+	top := r.Dir
+	if r.Overlay != nil {
+		top = fs.layOver()
+	}
+	text, err := fs.run(top)
+	for path := range maps.Keys(fs.used) {
+		fs.result.Used = append(fs.result.Used, path)
+	}
+	if err != nil {
+		reason := strings.ReplaceAll(strings.Join(strings.Fields(err.Error()), " "), b.FS.Abs(".")+string(filepath.Separator), "")
+		at := inventory.Pos{File: b.FS.Rel(cmp.Or(b.File(r.Dir), r.Dir)), Line: 1, Column: 1}
+		fs.gap(b.FS.Rel(r.Dir), "Kustomize cannot build it: "+brief(reason), at)
+		return nil, fs.result
+	}
+	docs, _ := manifest.Parse(b.Symbols, "", text) // the library wrote it
+	inputs := sync.OnceValue(func() []input { return append(b.inputs(r.Dir, r.Files, 0), b.layer(r.Dir, r.Overlay)...) })
+	for _, doc := range docs {
+		manifest.Reorigin(doc, func(path []string, n *inventory.Node) inventory.Trail {
+			return inventory.Locate(blame(inputs(), doc, path, n), r.Origin)
+		})
+	}
+	return docs, fs.result
+}
+
+// brief keeps the end of the library's nested messages, which holds the cause, and drops any quoted document.
+func brief(message string) string {
+	for _, quoted := range []string{"apiVersion:", `{"apiVersion"`, "map["} {
+		message, _, _ = strings.Cut(message, quoted)
+	}
+	if i := strings.LastIndex(message, "accumulating resources"); i > 0 {
+		message = message[i:]
+	}
+	const longest = 300
+	if len(message) > longest {
+		message = "... " + strings.ToValidUTF8(message[len(message)-longest:], "")
+	}
+	return message
+}
+
+func (fs *fileSystem) run(dir string) (text []byte, err error) {
+	library.Lock()
+	defer library.Unlock()
+	defer func() {
+		if fs.setsSchema {
+			openapi.ResetOpenAPI()
+		}
+		if p := recover(); p != nil {
+			err = fmt.Errorf("%v", p)
+		}
+	}()
+	options := krusty.MakeDefaultOptions()
+	// Overlays reach outside their folder all the time, as Flux allows; our file system keeps them in the tree.
+	options.LoadRestrictions = types.LoadRestrictionsNone
+	built, err := krusty.MakeKustomizer(options).Run(fs, dir)
+	if err != nil {
+		return nil, err
+	}
+	return built.AsYaml()
+}
+
+// layOver makes the folder, which exists only in memory, that holds a deployer's own kustomization.
+func (fs *fileSystem) layOver() string {
+	r := fs.request
+	fs.virtual = r.Dir + ".deployed"
+	paths := r.Files
+	if fs.File(r.Dir) != "" {
+		paths = []string{r.Dir}
+	}
+	relative := func(paths []string) []string {
+		out := []string{}
+		for _, path := range paths {
+			rel, _ := filepath.Rel(fs.virtual, path) // both are absolute
+			out = append(out, rel)
+		}
+		return out
+	}
+	data := fs.sanitize(r.Dir, r.Overlay).Data().(map[string]any)
+	data["resources"] = relative(paths)
+	var components []string
+	for _, c := range fs.sanitize(r.Dir, r.Overlay).Values("components") {
+		components = append(components, files.Join(r.Dir, c.Text))
+	}
+	data["components"] = relative(components)
+	fs.virtualText, _ = json.Marshal(data) // plain data cannot fail
+	return fs.virtual
+}

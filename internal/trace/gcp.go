@@ -1,0 +1,86 @@
+package trace
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/idpath/idpath/internal/cloud/gcp"
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/sym"
+)
+
+func showsGCP(p *Path) bool {
+	if p.ServiceAccount != nil && names(p.ServiceAccount, inventory.GCP) {
+		return true
+	}
+	// A grant to a whole namespace or pool does not say that each pod in it signs in.
+	return slices.ContainsFunc(p.World.Grants, func(g *inventory.Grant) bool { return isDirect(g) && p.SpellsOut(g.Principal.Text) })
+}
+
+// isDirect reports whether a grant gives Kubernetes accounts a role of their own, and not the right to impersonate.
+func isDirect(g *inventory.Grant) bool {
+	return g.Cloud == inventory.GCP && gcp.IsKubernetes(g.Principal.Text) && g.Role.Text != gcp.WorkloadIdentityUser && !strings.Contains(g.Scope.Text, "@")
+}
+
+// SpellsOut reports whether a member, well formed or not, names the path's namespace and account.
+func (p *Path) SpellsOut(member string) bool {
+	ns, name := p.Namespace.Text, p.Account.Text
+	return slices.ContainsFunc([]string{"[" + ns + "/" + name + "]", "[" + ns + ":" + name + "]", "/ns/" + ns + "/sa/" + name}, func(form string) bool {
+		return strings.HasSuffix(member, form)
+	})
+}
+
+// bindingsOn lists the bindings that are, or may be, on a service account or on its project.
+func (w *World) bindingsOn(email, project string) []*inventory.Grant {
+	return filter(w.Grants, func(g *inventory.Grant) bool {
+		if g.Cloud != inventory.GCP {
+			return false
+		}
+		m, scope := w.Symbols.Matcher(), g.Scope.Text
+		if id, ok := strings.CutPrefix(scope, "projects/"); ok && !strings.Contains(id, "/") {
+			return project != "" && m.Match(id, project) != sym.No && strings.HasPrefix(g.Role.Text, "roles/iam.")
+		}
+		match := m.Match(scope[strings.LastIndex(scope, "/")+1:], email)
+		return match == sym.Yes || match == sym.Maybe && project != ""
+	})
+}
+
+func followGCP(p *Path) []*Path {
+	facts := &p.GCP
+	facts.Principal = gcp.Principal{Namespace: p.Namespace.Text, Name: p.Account.Text, Cluster: sym.Anything}
+	if c := p.Cluster; c != nil {
+		facts.Principal.Pool, facts.Principal.Cluster = c.Issuer.Text, c.Name.Text
+		facts.Pools = filter(p.World.NodePools, func(pool *inventory.NodePool) bool { return p.World.On(c, pool.Cluster.Text, pool.Unit) == sym.Yes })
+		facts.Landing = filter(facts.Pools, func(pool *inventory.NodePool) bool {
+			return p.Pod == nil || gcp.Schedulable(p.M.Table, p.Pod, pool) != sym.No
+		})
+	}
+	p.Token.Subject = p.Subject()
+	if p.Pod != nil {
+		p.Programs = p.containers("", "")
+	}
+	p.Ref = inventory.Var{Name: inventory.GCPAccount, Value: p.Annotation(inventory.GCPAccount).Else(p.Identity), Injected: true}
+	grants := filter(p.World.Grants, isDirect)
+	facts.Direct = filter(grants, func(g *inventory.Grant) bool { return facts.Principal.Selects(p.M.Fork(), g.Principal.Text) == sym.Yes })
+	if p.Ref.Text == "" && p.NearMiss == nil && (len(facts.Direct) > 0 || slices.ContainsFunc(grants, func(g *inventory.Grant) bool { return p.SpellsOut(g.Principal.Text) })) {
+		p.Mechanism, facts.Bindings = GKEDirect, filter(grants, func(g *inventory.Grant) bool { return p.SpellsOut(g.Principal.Text) })
+		return []*Path{p}
+	}
+	p.Mechanism = GKEImpersonation
+	email, project := p.Ref.Text, sym.Anything
+	if p.findTarget(); p.Target != nil {
+		email, project = p.Target.ID.Text, p.Target.Account
+	} else if _, domain, ok := strings.Cut(email, "@"); ok {
+		project = strings.TrimSuffix(domain, ".iam.gserviceaccount.com")
+	}
+	if email != "" {
+		facts.Bindings = p.World.bindingsOn(email, project)
+	}
+	facts.Decision = gcp.Decide(p.M, facts.Principal, facts.Bindings)
+	// A binding that may be on another account proves nothing.
+	if closest := facts.Decision.Closest; facts.Decision.Accepted == sym.Yes && closest.Scope.Text != "projects/"+project &&
+		!slices.Contains(p.World.bindingsOn(email, ""), closest) {
+		facts.Decision.Accepted = sym.Maybe
+	}
+	return []*Path{p}
+}
