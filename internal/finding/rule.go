@@ -22,8 +22,9 @@ type Fault struct {
 	// Unsure lowers an error to a warning.
 	Unsure  bool
 	Message string
-	// Symptom defaults to the rule's first.
+	// Symptom defaults to the rule's first, unless Silent says that no particular error follows.
 	Symptom  string
+	Silent   bool
 	Fix      string
 	At       inventory.Origin
 	See      []Note

@@ -97,14 +97,14 @@ var podTemplates = map[string][]string{
 // namespace is the one it lands in when it names none.
 func NewObject(doc *Node, meta Meta, namespace Value) *Object {
 	apiVersion, kind := doc.Get("apiVersion"), doc.Get("kind")
-	if doc.Get().Kind != Map || kind.Kind != String || apiVersion.Present() == sym.No {
+	if doc.Get().Kind != Map || kind.Kind != String || apiVersion.Present() == sym.No && doc.Get("metadata").Kind != Map {
 		return nil
 	}
 	o := &Object{Meta: meta, Kind: kind.Text, Root: doc, Name: doc.Value("metadata", "name")}
 	if group, _, ok := strings.Cut(apiVersion.Text, "/"); ok {
 		o.Group = group
 	} else if apiVersion.Text != "v1" {
-		// Charts compute the version of built-in kinds, which leaves it unknown in a lone template.
+		// A lone template may compute the version of a built-in kind, and a fragment may leave it out.
 		for _, group := range []string{"apps", "batch"} {
 			if _, ok := podTemplates[group+"/"+o.Kind]; ok {
 				o.Group = group

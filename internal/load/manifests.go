@@ -62,19 +62,22 @@ func (l *loader) readManifests() {
 	parallel(work, func(read func()) { read() })
 }
 
-var kindKey = regexp.MustCompile(`(?m)(^|[{,]|^[\s-]+)\s*["']?kind["']?\s*:`)
-
 // parseFile returns the documents of a file that may hold Kubernetes objects.
 func (l *loader) parseFile(path string, unit *inventory.Unit, result *source.Result) (docs []*inventory.Node, doubt string) {
 	name := l.fs.Rel(path)
-	gap := func(reason string, at inventory.Pos) {
-		result.Gaps = append(result.Gaps, &inventory.Gap{What: name, Reason: reason, Origin: at, Unit: unit, Hides: inventory.HidesObjects})
-	}
 	text, err := l.fs.ReadText(path)
+	gap := func(reason string, at inventory.Pos) {
+		g := &inventory.Gap{What: name, Reason: reason, Origin: at, Unit: unit}
+		if err != nil || bytes.Contains(text, []byte("kind")) {
+			g.Hides = inventory.HidesObjects
+		}
+		result.Gaps = append(result.Gaps, g)
+	}
 	if err != nil {
 		gap(err.Error(), l.top(path))
 	}
-	if !bytes.Contains(text, []byte("kind")) || !bytes.Contains(text, []byte("apiVersion")) && !kindKey.Match(text) || eval.LooksShown(text) {
+	// Most JSON in a repository is something else, often with comments.
+	if strings.EqualFold(filepath.Ext(path), ".json") && !bytes.Contains(text, []byte(`"apiVersion"`)) || eval.LooksShown(text) {
 		return nil, ""
 	}
 	docs, errs := manifest.Parse(l.table, name, text)

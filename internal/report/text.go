@@ -79,10 +79,17 @@ func (t *text) title(p finding.Path) string {
 }
 
 func (t *text) header(p finding.Path, links bool) {
-	t.line("%s %s", t.mark(p.Status), t.paint(bold, t.title(p)))
 	if !links {
+		var open []string
+		for _, v := range p.Links {
+			if v.Status == finding.Unknown {
+				open = append(open, "  "+string(t.mark(v.Status))+" "+string(v.Link))
+			}
+		}
+		t.line("%s %s%s", t.mark(p.Status), t.title(p), styled(strings.Join(open, "")))
 		return
 	}
+	t.line("%s %s", t.mark(p.Status), t.paint(bold, t.title(p)))
 	var row []string
 	for _, v := range p.Links {
 		if row = append(row, string(t.mark(v.Status))+" "+string(v.Link)); t.verbose {

@@ -26,7 +26,7 @@ var aadBindingUnmatched = &rule{
 				At: facts.Label.Origin, Unsure: true, Fix: "add a binding with that selector, or the folder that has one to the paths",
 				Message: "no AzureIdentityBinding in view has the selector " + facts.Label.Text + " of the pod's " + azure.PodIdentityLabel + " label",
 			}
-			if len(facts.Unused) == 0 {
+			if len(facts.Unused) == 0 || p.Cluster == nil && len(facts.Unused) > 1 {
 				return f
 			}
 			likeness := func(b *inventory.Object) int {

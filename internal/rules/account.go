@@ -263,7 +263,7 @@ var identityNotNamed = &rule{
 		noIdentitySymptoms...),
 	check: func(p *trace.Path) *finding.Fault {
 		unnamed := p.NearMiss != nil && p.NearMiss.Kind == trace.Unnamed
-		if p.Presence != trace.Found || p.Mechanism == trace.GKEDirect || p.Ref.Text != "" && !p.TrustOnly || p.Association != nil || p.Owner().Doubt != "" || p.TrustOnly && p.ServiceAccount == nil {
+		if p.Presence != trace.Found || p.Mechanism == trace.GKEDirect || p.Ref.Text != "" || p.Owner().Doubt != "" {
 			return nil
 		}
 		key := inventory.IdentityKeys[p.Cloud]

@@ -41,12 +41,11 @@ var staticCredentials = &rule{
 		"AADSTS7000215: Invalid client secret provided.", "InvalidClientTokenId: The security token included in the request is invalid."),
 	check: eachProgram(func(p *trace.Path, program *trace.Program) *finding.Fault {
 		fault := func(v inventory.Var, names string) *finding.Fault {
-			symptom := "nothing, until the keys are revoked or lack a permission"
 			from := ""
 			if v.Source != nil && v.Source.Kind != "" {
 				from = " from " + v.Source.Kind + " " + v.Source.Name.Text
 			}
-			f := &finding.Fault{At: v.NameAt, Symptom: symptom, Fix: "remove " + names, Message: program.Name + " gets " + names + from + ", which is used before the token"}
+			f := &finding.Fault{At: v.NameAt, Silent: true, Fix: "remove " + names, Message: program.Name + " gets " + names + from + ", which is used before the token"}
 			if from != "" {
 				f.See = see(v.Source.Name.Origin, "the "+v.Source.Kind+" is named here")
 			}
@@ -70,23 +69,30 @@ var staticCredentials = &rule{
 				continue
 			}
 			v := program.Env.Get(names[0])
+			volume := volumeHolding(p, program, v.Text)
+			if len(volume.Tokens) > 0 {
+				continue // a credentials file beside a projected token describes federation
+			}
 			f := fault(v, strings.Join(names, " and "))
+			isKey := slices.ContainsFunc(volume.Sources, func(s inventory.Source) bool { return s.Kind == "Secret" && !s.Optional })
 			first := slices.IndexFunc(p.Pod.Containers, func(c inventory.Container) bool { return !c.Init })
-			f.Unsure = program.Container != &p.Pod.Containers[first] || v.Name == "GOOGLE_APPLICATION_CREDENTIALS" && !fromSecret(p, program, v.Text)
+			f.Unsure = program.Container != &p.Pod.Containers[first] || v.Name == "GOOGLE_APPLICATION_CREDENTIALS" && !isKey
 			return f
 		}
 		return nil
 	}),
 }
 
-// fromSecret reports whether a file comes from a Secret. Otherwise a Google credentials file may well describe federation, not a key.
-func fromSecret(p *trace.Path, program *trace.Program, file string) bool {
-	return slices.ContainsFunc(program.Container.Mounts, func(m inventory.Mount) bool {
-		_, under := m.Holds(file)
-		return under && slices.ContainsFunc(p.Pod.Volumes, func(v inventory.Volume) bool {
-			return v.Name == m.Name && slices.ContainsFunc(v.Sources, func(s inventory.Source) bool { return s.Kind == "Secret" && !s.Optional })
-		})
-	})
+// volumeHolding returns the volume that a container sees a file in, or the zero Volume.
+func volumeHolding(p *trace.Path, program *trace.Program, file string) inventory.Volume {
+	for _, m := range program.Container.Mounts {
+		for _, v := range p.Pod.Volumes {
+			if _, under := m.Holds(file); under && v.Name == m.Name {
+				return v
+			}
+		}
+	}
+	return inventory.Volume{}
 }
 
 var injectedReference = regexp.MustCompile(`\$[({]?(AZURE_(?:CLIENT_ID|TENANT_ID|FEDERATED_TOKEN_FILE)|AWS_(?:ROLE_ARN|WEB_IDENTITY_TOKEN_FILE))\b[)}]?`)
@@ -102,7 +108,7 @@ var referenceNotExpanded = &rule{
 			text := program.Env.Get(e.Name).Text
 			if use := injectedReference.FindString(text); use == text && use != "" && e.From == nil && !strings.HasPrefix(use, "${") && (use[1] == '(' || strings.Contains(use, "TOKEN_FILE")) {
 				return &finding.Fault{
-					At: e.Value.Origin, Symptom: "the program gets the text " + use, Unsure: program.Client == nil && e.Name != program.TokenFile.Name,
+					At: e.Value.Origin, Silent: !strings.Contains(use, "TOKEN_FILE"), Unsure: program.Client == nil && e.Name != program.TokenFile.Name,
 					Message: e.Name + " is " + use + ", which is never expanded, because that variable is injected after this one is read",
 					Fix:     "write the value out; for the token, project a volume of the pod's own and name its path",
 				}
@@ -157,7 +163,7 @@ var tokenPathHardCoded = &rule{
 		}
 		f := &finding.Fault{
 			At: file.Origin, Message: file.Name + " names the webhook's own token path, which changes between webhook versions (it moved in 1.6)",
-			Symptom: "after a webhook upgrade, open " + file.Text + ": no such file or directory", Fix: ownVolumeAdvice,
+			Symptom: "open " + file.Text + ": no such file or directory", Fix: ownVolumeAdvice,
 		}
 		if program.Client == nil {
 			f.Fix = "remove the variable; the webhook sets it"
@@ -250,7 +256,7 @@ var awsProfileBypasses = &rule{
 				}
 				if name != "profile" {
 					p.M.Secret(arg.Text, name)
-					f.Symptom = "nothing, until the keys are revoked or lack a permission"
+					f.Symptom, f.Silent = "", true
 				}
 				return f
 			}

@@ -82,8 +82,8 @@ var awsWrongID = &rule{
 			f.Message = p.Ref.Name + " holds " + id + ", which is not an ARN"
 			// A self-hosted webhook can be told to complete a bare name.
 			f.Unsure = !p.Native() && !slices.ContainsFunc(p.World.Identities, func(i *inventory.Identity) bool { return i.Name.Text == id })
-		case !isARN:
-			return nil
+		case !isARN, p.Owner().Doubt != "" && (arn.Account == "" || arn.Name == ""):
+			return nil // a chart's defaults leave parts empty
 		case p.M.Equal(arn.Service, "iam") == sym.No || p.M.Equal(arn.Type, "role") == sym.No && p.M.Known(arn.Type):
 			f.Message = p.Ref.Name + " holds " + id + ", the ARN of " + strings.TrimSpace(strings.TrimPrefix(arn.Service, "iam")+" "+arn.Type) + " " + arn.Name + " and not of a role"
 		case p.M.Equal(arn.Account, anyAccount) == sym.No:

@@ -15,12 +15,12 @@ type builder struct {
 	*sym.Table
 	report finding.Report
 	// known finds a finding that several paths share.
-	known map[[3]string]int
+	known map[[4]string]int
 }
 
 // Judge judges every path. The report holds no symbol and no secret, and its order is the same on every run.
 func Judge(w *trace.World) *finding.Report {
-	b := &builder{Table: w.Symbols, known: map[[3]string]int{}, report: finding.Report{
+	b := &builder{Table: w.Symbols, known: map[[4]string]int{}, report: finding.Report{
 		Schema: finding.Schema, Paths: []finding.Path{}, Findings: []finding.Finding{}, Unread: []finding.Unread{},
 	}}
 	type judged struct {
@@ -141,13 +141,13 @@ func (b *builder) add(f finding.Fault, fallback inventory.Origin, paths ...int) 
 	if isError(f) {
 		out.Severity = finding.Error
 	}
-	if out.Symptom == "" && len(f.Rule.Symptoms) > 0 {
+	if out.Symptom == "" && !f.Silent && len(f.Rule.Symptoms) > 0 {
 		out.Symptom = f.Rule.Symptoms[0]
 	}
 	if m := f.Mismatch; m != nil {
 		out.Mismatch = &finding.Mismatch{Expected: b.Show(m.Expected), Actual: b.Show(m.Actual)}
 	}
-	key := [3]string{out.Rule, trail.At.String(), out.Message}
+	key := [4]string{out.Rule, string(out.Severity), trail.At.String(), out.Message}
 	if i, ok := b.known[key]; ok {
 		shared := &b.report.Findings[i]
 		shared.Paths = slices.Compact(append(shared.Paths, paths...))

@@ -217,7 +217,7 @@ var azureCredentialLimit = &rule{
 		return []finding.Fault{{
 			At: credentials[azure.MaxCredentials].Origin, See: see(identity.Origin, "the identity"), Fix: "spread the accounts over several identities",
 			Message: fmt.Sprintf("%s has %d federated credentials, and the limit is %d", identity.Address, len(credentials), azure.MaxCredentials),
-			Symptom: "the apply fails when it creates the 21st", Unsure: credentials[0].Unit != credentials[azure.MaxCredentials].Unit,
+			Silent:  true, Unsure: credentials[0].Unit != credentials[azure.MaxCredentials].Unit,
 		}}
 	},
 }

@@ -195,7 +195,7 @@ var associationCrossAccount = &rule{
 			return nil
 		}
 		return &finding.Fault{
-			At: p.Association.Role.Origin, Symptom: "the apply fails when it creates the association", Fix: "associate a role of the cluster's account, and name this one in target_role_arn",
+			At: p.Association.Role.Origin, Fix: "associate a role of the cluster's account, and name this one in target_role_arn",
 			Message: "the role is in account " + p.AWS.Role.Account + ", and " + p.Cluster.Address + " in " + p.Cluster.Account,
 		}
 	},

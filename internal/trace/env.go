@@ -42,7 +42,7 @@ func (p *Path) environment(c *inventory.Container) *inventory.Env {
 				return use
 			})
 		}
-		if !p.M.Known(e.Name) {
+		if p.M.HasToken(e.Name) || strings.ContainsAny(e.Name, "${<") {
 			env.Open += e.Name
 		}
 		if v.Set != sym.No {

@@ -91,8 +91,13 @@ func Build(inv *inventory.Inventory) *World {
 			other.NearMiss = p.NearMiss
 		}
 	}
+	// A pod that signs in through a driver has its near miss there already.
+	diagnosed := map[*inventory.Object]bool{}
+	for _, p := range w.Paths {
+		diagnosed[p.Object] = diagnosed[p.Object] || p.NearMiss != nil
+	}
 	for _, p := range silent {
-		if p.findNearMiss(); p.NearMiss != nil {
+		if p.findNearMiss(); p.NearMiss != nil && !diagnosed[p.Object] {
 			w.add(p)
 		}
 	}
@@ -150,7 +155,9 @@ func (w *World) add(start *Path) {
 
 // addUnclaimed gives a path to each association and trust whose account is not in view.
 func (w *World) addUnclaimed() {
+	followed := map[string]bool{}
 	for _, p := range w.Paths {
+		followed[p.Subject()] = true
 		if miss := p.NearMiss; miss != nil {
 			w.claimed[miss.Association], w.claimed[miss.Identity] = true, true
 		}
@@ -172,9 +179,11 @@ func (w *World) addUnclaimed() {
 	for _, t := range unclaimed {
 		if key := [2]string{t.Identity.ID.Text, t.Subject()}; !seen[key] {
 			seen[key] = true
-			p := start(*t.Meta, t.Identity.Cloud, t.Namespace, t.Name)
-			p.Identity = t.Identity.ID
-			w.add(p)
+			// An account that is in view has had its say.
+			if p := start(*t.Meta, t.Identity.Cloud, t.Namespace, t.Name); p.ServiceAccount == nil && !followed[t.Subject()] {
+				p.Identity = t.Identity.ID
+				w.add(p)
+			}
 		}
 	}
 }

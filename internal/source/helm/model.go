@@ -98,7 +98,9 @@ func (rel *release) build(p *piece) {
 		text := strings.ReplaceAll(p.name, "*", rel.fullname(rel.Chart))
 		name = inventory.Text(text, inventory.OriginFunc(func() inventory.Trail {
 			trail := inventory.Locate(rel.Origin)
-			trail.Via = append(trail.Via, rel.nameSteps(text)...)
+			if !p.keeps || text != p.name {
+				trail.Via = append(trail.Via, rel.nameSteps(text)...)
+			}
 			return trail
 		}))
 	}

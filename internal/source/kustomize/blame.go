@@ -54,19 +54,24 @@ func (b *Builder) layer(dir string, k *inventory.Node) []input {
 	}
 	var out []input
 	for _, entry := range slices.Concat(k.Each("patchesStrategicMerge"), k.Each("patches"), k.Each("patchesJson6902")) {
-		name, inline := entry.Value("path"), entry.Value("patch")
-		if entry.Kind == inventory.String {
-			name, inline, entry = entry.Value(), entry.Value(), nil
-		}
-		docs := b.documents(files.Join(dir, name.Text))
-		if len(docs) == 0 {
-			docs, _ = manifest.ParseEmbedded(b.Symbols, inline) // the build succeeded, so it parses
-		}
-		for _, doc := range docs {
+		for _, doc := range b.patchDocuments(dir, entry) {
 			out = append(out, input{patch, doc, entry.Get("target")})
 		}
 	}
 	return append(out, input{kind: settings, doc: k})
+}
+
+// patchDocuments reads a patch entry, which names a file or holds the text.
+func (b *Builder) patchDocuments(dir string, entry *inventory.Node) []*inventory.Node {
+	name, inline := entry.Value("path"), entry.Value("patch")
+	if entry.Kind == inventory.String {
+		name, inline = entry.Value(), entry.Value()
+	}
+	docs := b.documents(files.Join(dir, name.Text))
+	if len(docs) == 0 {
+		docs, _ = manifest.ParseEmbedded(b.Symbols, inline) // Kustomize reports one that does not parse
+	}
+	return docs
 }
 
 // concerns reports whether an input may be, or may change, the built object.

@@ -30,6 +30,8 @@ type fileSystem struct {
 	virtual     string
 	virtualText []byte
 	setsSchema  bool
+	// lenient lets a patch match nothing, as when its target is in a remote base.
+	lenient bool
 }
 
 func (fs *fileSystem) IsDir(path string) bool { return path == fs.virtual || fs.FS.IsDir(path) }
@@ -71,7 +73,27 @@ func (fs *fileSystem) ReadFile(path string) ([]byte, error) {
 	if data["resources"] == nil {
 		data["resources"] = []string{} // an empty kustomization is an error to the library
 	}
+	if fs.lenient {
+		data["patches"], data["patchesStrategicMerge"] = fs.targeted(dir, clean), nil
+	}
 	return json.Marshal(data)
+}
+
+// targeted gives each patch a target, since only a patch without one must match something.
+func (fs *fileSystem) targeted(dir string, k *inventory.Node) []any {
+	var out []any
+	for _, entry := range slices.Concat(k.Each("patchesStrategicMerge"), k.Each("patches")) {
+		if entry.Get("target").Kind == inventory.Map {
+			out = append(out, entry.Data())
+			continue
+		}
+		for _, doc := range fs.patchDocuments(dir, entry) {
+			text, _ := json.Marshal(doc.Data()) // plain data cannot fail
+			target := map[string]string{"kind": doc.String("kind"), "name": regexp.QuoteMeta(doc.String("metadata", "name"))}
+			out = append(out, map[string]any{"patch": string(text), "target": target})
+		}
+	}
+	return out
 }
 
 var (

@@ -5,7 +5,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
+	"log"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -102,6 +105,10 @@ func (b *Builder) Build(r Request) ([]*inventory.Node, *source.Result) {
 		top = fs.layOver()
 	}
 	text, err := fs.run(top)
+	if err != nil && len(fs.result.Gaps) > 0 && strings.Contains(err.Error(), "no matches for Id") {
+		fs.lenient, fs.result.Charts = true, nil
+		text, err = fs.run(top)
+	}
 	for path := range maps.Keys(fs.used) {
 		fs.result.Used = append(fs.result.Used, path)
 	}
@@ -139,6 +146,7 @@ func brief(message string) string {
 func (fs *fileSystem) run(dir string) (text []byte, err error) {
 	library.Lock()
 	defer library.Unlock()
+	defer silence()()
 	defer func() {
 		if fs.setsSchema {
 			openapi.ResetOpenAPI()
@@ -155,6 +163,17 @@ func (fs *fileSystem) run(dir string) (text []byte, err error) {
 		return nil, err
 	}
 	return built.AsYaml()
+}
+
+// silence drops the deprecation notices that the library writes straight to standard error, until restore is called.
+func silence() (restore func()) {
+	stderr, logged := os.Stderr, log.Writer()
+	os.Stderr = nil // writes to a nil file fail, which the library ignores
+	log.SetOutput(io.Discard)
+	return func() {
+		os.Stderr = stderr
+		log.SetOutput(logged)
+	}
 }
 
 // layOver makes the folder, which exists only in memory, that holds a deployer's own kustomization.

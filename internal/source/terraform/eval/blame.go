@@ -54,8 +54,8 @@ func (o *origin) Trail() inventory.Trail {
 	trail := inventory.Trail{At: o.env.at(o.name)}
 	if n := len(t.marks); n > 0 {
 		trail.At = t.marks[n-1]
-		// Of the places that pass the value on, the first says most.
-		if t.marks[0].File != trail.At.File || t.marks[0].Line != trail.At.Line && t.jumped {
+		// Of the places in other files that pass the value on, the first says most.
+		if t.marks[0].File != trail.At.File {
 			trail.Via = append(trail.Via, inventory.Step{Pos: t.marks[0], Note: "used here"})
 		}
 	} else if len(t.inputs) > 0 {
@@ -71,7 +71,6 @@ type tracer struct {
 	*Root
 	key    bool
 	budget int
-	jumped bool
 	// marks are the user's own places that hold the value, from its use to its definition.
 	marks []inventory.Pos
 	// inputs are where the parts of a composed value are written.
@@ -168,7 +167,6 @@ func (t *tracer) follow(s site, path []string, text string) {
 		}
 	case *hclsyntax.ScopeTraversalExpr:
 		t.mark(e, x.Range())
-		t.jumped = true
 		definitions, keys := e.definitions(x.Traversal)
 		if text == "" && len(path) == 0 && len(definitions) == 1 {
 			t.follow(definitions[0], keys, "")
@@ -255,7 +253,6 @@ func (t *tracer) file(e *env, x *hclsyntax.FunctionCallExpr, path []string, text
 		return false
 	}
 	t.mark(e, x.NameRange)
-	t.jumped = true
 	if !t.search(e, t.opts.FS.Rel(file), string(source), 0, path, text) && text != "" {
 		t.descend(sites(e, x.Args[1:]...), nil, text)
 	}

@@ -63,6 +63,9 @@ func (b *Block) arguments() []string {
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+		if strings.HasPrefix(b.path, "provisioner.") {
+			return name != "command" && name != "inline"
+		}
 		return b.path == "" && slices.Contains([]string{"count", "for_each", "provider", "depends_on", "lifecycle", "provisioner", "connection"}, name)
 	})
 }
@@ -108,7 +111,8 @@ func (b *Block) attr(name string) cty.Value {
 		return v
 	}
 	b.env.guesses++
-	return b.env.symbol(b.address+"."+name, sym.Symbol{Needs: b.needsState()})
+	looked := b.resource != nil && strings.HasPrefix(b.resource.Type, "data.")
+	return b.env.symbol(b.address+"."+name, sym.Symbol{Filled: looked, Needs: b.needsState()})
 }
 
 func fromGo(v any) cty.Value {

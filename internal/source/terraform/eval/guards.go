@@ -39,6 +39,9 @@ func (r *Root) guard(name string) guard {
 			if r.bare(args[0]) != nil {
 				return args[0], true
 			}
+			if isSequence(args[0]) && r.symbolic(args[0]) && !r.keepsElements(name, args[0]) {
+				return null, false
+			}
 			if v, ok := through(args); ok || name == "tobool" || name == "tonumber" || name == "tostring" {
 				return v, ok
 			}
@@ -90,6 +93,32 @@ func (r *Root) guard(name string) guard {
 		return func(args []cty.Value) (cty.Value, bool) { return r.affix(name, args) }
 	}
 	return r.collectionGuard(name)
+}
+
+// keepsElements reports whether a conversion's result is the same for every value of the symbols in a sequence.
+func (r *Root) keepsElements(name string, v cty.Value) bool {
+	switch name {
+	case "distinct":
+		return !r.mayRepeat(v)
+	case "compact":
+		return !eachText(v, func(s string) bool {
+			return r.table.HasToken(s) && r.table.Empty(s) == sym.Maybe && !r.many(cty.StringVal(s))
+		})
+	case "tolist":
+		return !v.Type().IsSetType() || v.LengthInt() <= 1 // a set's order is that of its values
+	}
+	return true
+}
+
+// mayRepeat reports whether two elements may turn out to be equal.
+func (r *Root) mayRepeat(v cty.Value) bool {
+	items := v.AsValueSlice()
+	for i, item := range items {
+		if r.symbolic(item) && slices.ContainsFunc(slices.Concat(items[:i], items[i+1:]), func(other cty.Value) bool { return r.equal(item, other) == sym.Maybe }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *Root) changeCase(name string, v cty.Value) (cty.Value, bool) {
@@ -226,7 +255,7 @@ func (r *Root) collectionGuard(name string) guard {
 	case "length":
 		return func(args []cty.Value) (cty.Value, bool) {
 			v := r.expand(args[0])
-			if r.open(v) {
+			if r.open(v) || v.Type().IsSetType() && r.mayRepeat(v) {
 				return r.unknown(name, args...), true
 			}
 			if isMap(v) || isSequence(v) {

@@ -78,8 +78,9 @@ func (s *Scope) attr(name string) cty.Value {
 	if def := s.output(name); def.expr != nil {
 		return s.once("output."+name, def.expr.Range(), func() cty.Value { return s.env.must(def.expr) })
 	}
+	// Like an unset variable, an output that is wired to something is taken to have a value.
 	s.guesses++
-	return s.symbol(s.prefix+name, sym.Symbol{Needs: "the source of " + s.call.Address() + " (run terraform init)"})
+	return s.symbol(s.prefix+name, sym.Symbol{Filled: true, Needs: "the source of " + s.call.Address() + " (run terraform init)"})
 }
 
 func (s *Scope) output(name string) site {
@@ -124,6 +125,8 @@ func (e *env) reference(t hcl.Traversal) (cty.Value, hcl.Traversal) {
 			dir = "."
 		}
 		return cty.StringVal(filepath.ToSlash(dir)), rest
+	case "self":
+		return e.symbol(e.prefix+t.SourceRange().String(), sym.Symbol{Label: name}), rest
 	case "terraform", "tofu":
 		return e.symbol(name, sym.Symbol{Text: true, Filled: true, Alias: name, Needs: "the name of the workspace, in place of " + name}), rest
 	default:
