@@ -110,7 +110,6 @@ func (b *Block) attr(name string) cty.Value {
 	if v, ok := b.stored(b.path + name); ok {
 		return v
 	}
-	b.env.guesses++
 	looked := b.resource != nil && strings.HasPrefix(b.resource.Type, "data.")
 	return b.env.symbol(b.address+"."+name, sym.Symbol{Filled: looked, Needs: b.needsState()})
 }

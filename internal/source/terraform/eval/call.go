@@ -77,7 +77,7 @@ func invoke(name string, args ...cty.Value) (cty.Value, error) {
 func (e *env) attempt(name string, x *hclsyntax.FunctionCallExpr) (cty.Value, error) {
 	e.trying++
 	defer func() { e.trying-- }()
-	for _, arg := range x.Args {
+	for i, arg := range x.Args {
 		guesses := e.guesses
 		v, err := e.eval(arg)
 		unsure := e.guesses != guesses
@@ -89,8 +89,12 @@ func (e *env) attempt(name string, x *hclsyntax.FunctionCallExpr) (cty.Value, er
 		case name == "can":
 			return cty.BoolVal(err == nil), nil
 		case err != nil:
-		case unsure && isString(v) && e.table.Bare(v.AsString()) == nil && slices.ContainsFunc(e.table.Symbols(v.AsString()), shapeless):
-			return e.unknown("try", v), nil
+		case unsure && isString(v) && i+1 < len(x.Args) && slices.ContainsFunc(e.table.Symbols(v.AsString()), shapeless):
+			fallback, err := e.attempt(name, &hclsyntax.FunctionCallExpr{Args: x.Args[i+1:]})
+			if err != nil {
+				return v, nil // nothing else can succeed
+			}
+			return e.unknown("try", v, fallback), nil
 		default:
 			return v, nil
 		}

@@ -277,11 +277,13 @@ func (r *Root) collectionGuard(name string) guard {
 			if len(args) < 2 {
 				return null, false
 			}
+			guesses := r.guesses
 			v, err := r.index(args[0], args[1])
 			if err != nil && len(args) == 3 && isMap(args[0]) {
 				return args[2], true
 			}
-			return v, err == nil
+			// Where it is not known that the key is there, the result hangs on the default too.
+			return v, err == nil && (r.guesses == guesses || len(args) == 2)
 		}
 	case "contains":
 		return func(args []cty.Value) (cty.Value, bool) {

@@ -79,7 +79,6 @@ func (s *Scope) attr(name string) cty.Value {
 		return s.once("output."+name, def.expr.Range(), func() cty.Value { return s.env.must(def.expr) })
 	}
 	// Like an unset variable, an output that is wired to something is taken to have a value.
-	s.guesses++
 	return s.symbol(s.prefix+name, sym.Symbol{Filled: true, Needs: "the source of " + s.call.Address() + " (run terraform init)"})
 }
 

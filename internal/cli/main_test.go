@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/idpath/idpath/internal/finding"
+	"github.com/idpath/idpath/internal/load"
+)
+
+func TestMain(m *testing.M) {
+	load.ServeIfChild()
+	http.DefaultTransport.(*http.Transport).DialContext = loopbackOnly
+	testscript.Main(m, map[string]func(){"idpath": func() { os.Exit(Main()) }})
+}
+
+// loopbackOnly keeps a library that fetches against our wishes from reaching any real host.
+func loopbackOnly(ctx context.Context, network, address string) (net.Conn, error) {
+	if host, _, err := net.SplitHostPort(address); err != nil || !net.ParseIP(host).IsLoopback() {
+		return nil, errors.New("tests may dial only loopback, not " + address)
+	}
+	return (&net.Dialer{}).DialContext(ctx, network, address)
+}
+
+// run runs a command in this process.
+func run(dir, stdin string, args ...string) (stdout, stderr string, status int) {
+	var out, errs bytes.Buffer
+	status = Run(Process{Args: args, Dir: dir, Stdin: strings.NewReader(stdin), Stdout: &out, Stderr: &errs})
+	return out.String(), errs.String(), status
+}
+
+// check runs check in a folder, and holds the result to the JSON contract.
+func check(dir string, args ...string) (*finding.Report, error) {
+	stdout, stderr, status := run(dir, "", append([]string{"check", "--format", "json"}, args...)...)
+	r := &finding.Report{}
+	if err := json.Unmarshal([]byte(stdout), r); err != nil {
+		return nil, errors.New("no report: " + stderr)
+	}
+	var problems []error
+	demand := func(holds bool, what string) {
+		if !holds {
+			problems = append(problems, errors.New(what))
+		}
+	}
+	demand(status == exitFound == r.Has(finding.Error), "the exit status must say whether there is an error")
+	demand(!strings.Contains(stdout, ": null"), "no list may be null")
+	demand(!strings.Contains(stdout, "zqx"), "no token may be shown")
+	for i, p := range r.Paths {
+		demand(len(p.Links) == len(finding.Links), "a path must have six links")
+		for _, v := range p.Links {
+			broken := slices.ContainsFunc(r.Findings, func(f finding.Finding) bool {
+				return f.Severity == finding.Error && f.Link == v.Link && slices.Contains(f.Paths, i)
+			})
+			demand(broken == (v.Status == finding.Broken), "a link must be broken exactly when it has an error")
+			demand(v.Status != finding.Unknown || v.Needs != "", "an unknown link must say what it needs: "+v.Detail)
+		}
+	}
+	for _, f := range r.Findings {
+		demand(f.Fix != "" && f.Location.Line > 0, f.Rule+" must have a fix and a line")
+		_, err := os.Stat(filepath.Join(dir, f.Location.File))
+		demand(err == nil, f.Rule+" must point at a file of the user's, not "+f.Location.File)
+	}
+	return r, errors.Join(problems...)
+}
+
+func mustCheck(t *testing.T, dir string, args ...string) *finding.Report {
+	t.Helper()
+	r, err := check(dir, args...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+// readTree returns the files below a folder, by relative name.
+func readTree(tb testing.TB, dir string) map[string]string {
+	tb.Helper()
+	tree := map[string]string{}
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			var text []byte
+			text, err = os.ReadFile(filepath.Join(dir, name))
+			tree[name] = string(text)
+		}
+		return err
+	})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return tree
+}
+
+// writeTree puts files in a new folder, whose name has a space in it.
+func writeTree(tb testing.TB, tree map[string]string) string {
+	tb.Helper()
+	dir := filepath.Join(tb.TempDir(), "my repo")
+	for name, text := range tree {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o750), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+			tb.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func abs(tb testing.TB, path ...string) string {
+	tb.Helper()
+	dir, err := filepath.Abs(filepath.Join(path...))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return dir
+}

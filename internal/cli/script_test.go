@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"golang.org/x/tools/txtar"
+
+	"github.com/idpath/idpath/internal/finding"
+	"github.com/idpath/idpath/internal/rules"
+)
+
+// The scripts have these commands beside testscript's own:
+//
+//	base NAME...                      adds the files of testdata/bases/NAME.txtar, a repository that works
+//	edit FILE OLD NEW                 replaces text, in which \n is a line break; an empty OLD appends
+//	keep                              makes the edits so far part of the fixed repository
+//	finds SEVERITY RULE FILE LINE ... the edited repository has this finding, at a line that holds LINE, saying
+//	                                  each further argument, and no other error; undone, it no longer has it
+//	paths STATUS...                   the edited repository has paths of exactly these statuses and no error
+//
+// finds and paths undo the edits.
+
+type example struct {
+	bases string
+	// fixed holds the text of each edited file as it was.
+	fixed map[string]string
+}
+
+func exampleOf(ts *testscript.TestScript) *example { return ts.Value("example").(*example) }
+
+func write(ts *testscript.TestScript, name, text string) {
+	ts.Check(os.MkdirAll(filepath.Dir(ts.MkAbs(name)), 0o750))
+	ts.Check(os.WriteFile(ts.MkAbs(name), []byte(text), 0o600))
+}
+
+func checked(ts *testscript.TestScript) *finding.Report {
+	r, err := check(ts.MkAbs("."))
+	ts.Check(err)
+	stdout, _, _ := run(ts.MkAbs("."), "", "check", "--verbose")
+	ts.Logf("%s", stdout)
+	return r
+}
+
+func undo(ts *testscript.TestScript) {
+	for name, text := range exampleOf(ts).fixed {
+		write(ts, name, text)
+	}
+	clear(exampleOf(ts).fixed)
+}
+
+var commands = map[string]func(*testscript.TestScript, bool, []string){
+	"base": func(ts *testscript.TestScript, _ bool, names []string) {
+		for _, name := range names {
+			archive, err := txtar.ParseFile(filepath.Join(exampleOf(ts).bases, name+".txtar"))
+			ts.Check(err)
+			for _, f := range archive.Files {
+				write(ts, f.Name, string(f.Data))
+			}
+		}
+	},
+	"edit": func(ts *testscript.TestScript, _ bool, args []string) {
+		name, old, with := args[0], strings.ReplaceAll(args[1], `\n`, "\n"), strings.ReplaceAll(args[2], `\n`, "\n")
+		data, _ := os.ReadFile(ts.MkAbs(name)) // a new file starts empty
+		text, fixed := string(data), exampleOf(ts).fixed
+		if _, edited := fixed[name]; !edited {
+			fixed[name] = text
+		}
+		switch {
+		case old == "":
+			write(ts, name, text+with+"\n")
+		case !strings.Contains(text, old):
+			ts.Fatalf("%s does not hold %q", name, old)
+		default:
+			write(ts, name, strings.Replace(text, old, with, 1))
+		}
+	},
+	"keep": func(ts *testscript.TestScript, _ bool, _ []string) { clear(exampleOf(ts).fixed) },
+	"finds": func(ts *testscript.TestScript, _ bool, args []string) {
+		severity, rule, file := finding.Severity(args[0]), args[1], args[2]
+		found := false
+		for _, f := range checked(ts).Findings {
+			if f.Severity == finding.Error && (f.Rule != rule || severity != finding.Error) {
+				ts.Fatalf("unexpected error from %s", f.Rule)
+			}
+			line := strings.Split(ts.ReadFile(f.Location.File), "\n")[f.Location.Line-1]
+			says := !slices.ContainsFunc(args[4:], func(want string) bool { return !strings.Contains(f.Message+f.Fix+f.Symptom, want) })
+			found = found || f.Rule == rule && f.Severity == severity && f.Location.File == file && strings.Contains(line, args[3]) && says
+		}
+		if !found {
+			ts.Fatalf("no such finding")
+		}
+		undo(ts)
+		if fixed := checked(ts); fixed.Has(finding.Error) || slices.ContainsFunc(fixed.Findings, func(f finding.Finding) bool { return f.Rule == rule }) {
+			ts.Fatalf("the fixed repository is not clean")
+		}
+	},
+	"paths": func(ts *testscript.TestScript, _ bool, want []string) {
+		r := checked(ts)
+		var got []string
+		for _, p := range r.Paths {
+			got = append(got, string(p.Status))
+		}
+		if slices.Sort(got); !slices.Equal(got, want) || r.Has(finding.Error) {
+			ts.Fatalf("got paths %v", got)
+		}
+		undo(ts)
+	},
+	// status runs a command and demands an exit status, which "! exec" cannot tell apart.
+	"status": func(ts *testscript.TestScript, _ bool, args []string) {
+		got := "0"
+		if err, failed := ts.Exec(args[1], args[2:]...).(interface{ ExitCode() int }); failed {
+			got = strconv.Itoa(err.ExitCode())
+		}
+		if got != args[0] {
+			ts.Fatalf("exit status %s", got)
+		}
+	},
+}
+
+func runScripts(t *testing.T, dir string) {
+	t.Helper()
+	bases := abs(t, "testdata/bases")
+	testscript.Run(t, testscript.Params{Dir: dir, Cmds: commands, Setup: func(env *testscript.Env) error {
+		env.Values["example"] = &example{bases: bases, fixed: map[string]string{}}
+		return nil
+	}})
+}
+
+func TestCommandLine(t *testing.T) { runScripts(t, "testdata/scripts") }
+
+func TestRuleExamples(t *testing.T) { runScripts(t, "testdata/rules") }
+
+func TestEveryRuleIsDescribedAndHasAnExample(t *testing.T) {
+	var scripts strings.Builder
+	for _, text := range readTree(t, "testdata/rules") {
+		scripts.WriteString(text)
+	}
+	seen, readable := map[string]bool{}, regexp.MustCompile(`^[a-z]+(-[a-z]+)+$`)
+	for _, r := range rules.Catalog() {
+		if seen[r.ID] || !readable.MatchString(r.ID) || r.Title == "" || r.Doc == "" || !slices.Contains(finding.Links[:], r.Link) {
+			t.Errorf("%s: needs a unique readable id, a link, a title and an explanation", r.ID)
+		}
+		if seen[r.ID] = true; !strings.Contains(scripts.String(), "\nfinds "+string(r.Severity)+" "+r.ID+" ") {
+			t.Errorf("%s: no example in testdata/rules shows it as %s", r.ID, r.Severity)
+		}
+	}
+}
