@@ -66,7 +66,7 @@ var azureLabelMissing = &rule{
 		"WorkloadIdentityCredential authentication unavailable. The workload options are not fully configured."),
 	on: onAzure,
 	check: func(p *trace.Path) *finding.Fault {
-		if !needsWebhook(p) || p.Selected != sym.No || p.NearMiss != nil && p.NearMiss.Kind == trace.Unnamed && !p.MentionsAzure() {
+		if !needsWebhook(p) || p.Selected != sym.No || p.NearMiss != nil && p.NearMiss.Kind == trace.Unnamed && p.Object == p.Holder && !p.MentionsAzure() {
 			return nil
 		}
 		pod := "the pod of " + p.Holder.String()

@@ -95,6 +95,8 @@ func proveInjection(p *trace.Path) finding.Verdict {
 		return proveAWSInjection(p)
 	case p.Pod == nil:
 		return unknown("no pod that runs as this account is in view", "the workload's manifest or chart, added to the paths")
+	case p.Selected == sym.No:
+		return unknown("the pod lacks the label "+inventory.AzureUse+", and nothing shows that it is meant to sign in", "the label, if it is")
 	case p.Selected != sym.Yes:
 		label := p.Pod.Labels.String(inventory.AzureUse)
 		return unknown("the pod's label "+inventory.AzureUse+" is not known", needs(p, "the rendered pod template", label))

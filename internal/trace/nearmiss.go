@@ -208,7 +208,7 @@ func (p *Path) compare(namespace, name string, release *inventory.Release) *Near
 }
 
 func (p *Path) accountExists(namespace, name string) bool {
-	return len(p.World.Lookup(p.Owner(), "ServiceAccount", namespace, name)) > 0
+	return slices.ContainsFunc(p.World.Lookup(p.Owner(), "ServiceAccount", namespace, name), func(o *inventory.Object) bool { return !o.Patch })
 }
 
 // best prefers a sure near miss, then the one nearest in the tree and in name.

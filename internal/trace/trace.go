@@ -145,7 +145,7 @@ func (w *World) add(start *Path) {
 		}
 		for _, q := range append([]*Path{p}, p.Alternatives...) {
 			w.claimed[q.Association] = true
-			if q.Join != BySubject || q.Ref.Text != "" {
+			if !q.TrustOnly && (q.Join != BySubject || q.Ref.Text != "") {
 				w.claimed[q.Target] = true
 			}
 		}
