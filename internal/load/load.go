@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -32,8 +31,6 @@ type Options struct {
 	States      []string
 	// Namespace is where objects that name none are applied, if the user says.
 	Namespace string
-	// RenderTimeout bounds one chart; zero means the default.
-	RenderTimeout time.Duration
 }
 
 // A Variable is either NAME=VALUE or a file of variables.
@@ -65,7 +62,7 @@ func Load(fs *files.FS, opts Options) (*inventory.Inventory, error) {
 	l := &loader{
 		Options: opts, fs: fs, table: table, requests: map[string]*job{},
 		terraform: &terraform.Loader{FS: fs, Symbols: table},
-		helm:      &helm.Reader{FS: fs, Symbols: table, Timeout: opts.RenderTimeout},
+		helm:      &helm.Reader{FS: fs, Symbols: table},
 		kustomize: &kustomize.Builder{FS: fs, Symbols: table},
 	}
 	defer l.helm.Close()

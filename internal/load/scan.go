@@ -38,7 +38,8 @@ func (l *loader) scan() error {
 	l.tree.named, l.tree.seen = map[string][]string{}, map[string]bool{}
 	var single []string
 	for _, name := range l.Paths {
-		path := l.fs.Abs(name)
+		// Folders are always read whole, so Go's DIR/... means DIR.
+		path := l.fs.Abs(strings.TrimSuffix(name, "/..."))
 		info, err := os.Stat(path)
 		switch {
 		case name == "-":

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/idpath/idpath/internal/finding"
+	"github.com/idpath/idpath/internal/inventory"
 )
 
 // TextOptions says how to write a report for people.
@@ -256,9 +257,11 @@ func (t *text) unread() {
 func (t *text) summary() {
 	t.gap()
 	if len(t.Paths) == 0 {
-		t.line("no identity path found. idpath looked for ServiceAccounts with an Azure, EKS or GKE identity annotation,")
-		t.line("pods with an identity label or token volume, Pod Identity associations, trusts that name a ServiceAccount,")
-		t.line("custom resources that sign in, and Azure hosts with a managed identity.")
+		t.line("no identity path found. idpath looked for:")
+		t.line("  ServiceAccounts annotated " + inventory.AzureClientID + ", " + inventory.AWSRoleARN + " or " + inventory.GCPAccount)
+		t.line("  pods with an identity label or token volume, and custom resources that sign in")
+		t.line("  trusts, bindings and Pod Identity associations that name a ServiceAccount")
+		t.line("  Azure hosts with a managed identity")
 		return
 	}
 	summary := fmt.Sprintf("%d broken, %d unknown, %d ok", t.Count(finding.Broken), t.Count(finding.Unknown), t.Count(finding.OK))

@@ -3,6 +3,7 @@ package terraform
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/idpath/idpath/internal/inventory"
@@ -123,6 +124,17 @@ func federatedCredential(r *reader, b *eval.Block) {
 	parent := b.Value("user_assigned_identity_id").Else(b.Value("parent_id")).Else(b.Value("application_id"))
 	if objectID := b.Value("application_object_id"); objectID.Text != "" {
 		parent = inventory.Text("/applications/"+strings.TrimPrefix(objectID.Text, "/applications/"), objectID.Origin)
+	}
+	// A pasted fragment often leaves out the identity that its credential and its account refer to.
+	for _, argument := range []string{"user_assigned_identity_id", "parent_id"} {
+		address, clientID := b.Undeclared(argument, "client_id")
+		if address != "" && !slices.ContainsFunc(r.Identities, func(i *inventory.Identity) bool { return i.Address == address }) {
+			meta := inventory.Meta{Address: address, Origin: parent.Origin, Unit: r.unit}
+			r.Identities = append(r.Identities, &inventory.Identity{
+				Meta: meta, Cloud: inventory.Azure, ID: inventory.Text(clientID, parent.Origin), Name: inventory.Text(sym.Anything, parent.Origin),
+				ResourceID: parent.Text, ObjectID: sym.Anything, Account: sym.Anything,
+			})
+		}
 	}
 	r.Credentials = append(r.Credentials, &inventory.Credential{
 		Meta: r.meta(b), Parent: parent.Or(sym.Anything), Issuer: b.Value("issuer").Or(sym.Anything), Subject: b.Value("subject").Or(sym.Anything),

@@ -142,6 +142,27 @@ func (e *env) reference(t hcl.Traversal) (cty.Value, hcl.Traversal) {
 	return e.symbol(e.prefix+name, sym.Symbol{Filled: true, Needs: "the file that declares " + e.prefix + name}), rest
 }
 
+// Undeclared returns the text of another attribute of the resource that an argument refers to,
+// when the folder does not declare that resource. address is "" otherwise.
+func (b *Block) Undeclared(argument, attribute string) (address, text string) {
+	attr := b.body.Attributes[argument]
+	if attr == nil {
+		return "", ""
+	}
+	expr, ok := attr.Expr.(*hclsyntax.ScopeTraversalExpr)
+	if !ok || !strings.Contains(expr.Traversal.RootName(), "_") || b.env.binding(expr.Traversal.RootName()) != nil {
+		return "", ""
+	}
+	name, rest := referent(expr.Traversal)
+	if len(rest) != 1 || b.env.Module.Declares(name) {
+		return "", ""
+	}
+	other := *expr
+	other.Traversal = append(slices.Clone(expr.Traversal[:2]), hcl.TraverseAttr{Name: attribute})
+	text, _ = primitive(b.env.must(&other))
+	return b.env.prefix + name, text
+}
+
 // Walk calls visit on this scope and on every module instance below it that could be read.
 func (s *Scope) Walk(visit func(*Scope)) {
 	if s.Module == nil {

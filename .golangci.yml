@@ -1,0 +1,138 @@
+version: "2"
+
+run:
+  timeout: 10m
+
+linters:
+  default: standard
+  enable:
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nilerr
+    - revive
+    - thelper
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    revive:
+      rules:
+        - name: blank-imports
+        - name: error-strings
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: unreachable-code
+        - name: unused-parameter
+        - name: var-naming
+    depguard:
+      # Imports run one way: see docs/architecture.md. Each layer lists the layers that it may use.
+      rules:
+        leaves:
+          list-mode: lax
+          files: ["**/internal/sym/**", "**/internal/version/**", "!$test"]
+          deny: &layers
+            - pkg: github.com/idpath/idpath/internal/
+              desc: this layer may not import that one
+        inventory:
+          list-mode: lax
+          files: ["**/internal/inventory/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/sym
+            - github.com/idpath/idpath/internal/version
+          deny: *layers
+        finding:
+          list-mode: lax
+          files: ["**/internal/finding/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/inventory
+            - github.com/idpath/idpath/internal/sym
+            - github.com/idpath/idpath/internal/version
+          deny: *layers
+        source:
+          list-mode: lax
+          files: ["**/internal/source/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/inventory
+            - github.com/idpath/idpath/internal/sym
+            - github.com/idpath/idpath/internal/version
+            - github.com/idpath/idpath/internal/source$
+            - github.com/idpath/idpath/internal/source/files
+            - github.com/idpath/idpath/internal/source/manifest
+            - github.com/idpath/idpath/internal/source/terraform/
+          deny: *layers
+        cloud:
+          list-mode: lax
+          files: ["**/internal/cloud/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/inventory
+            - github.com/idpath/idpath/internal/sym
+            - github.com/idpath/idpath/internal/version
+          deny: *layers
+        consumer:
+          list-mode: lax
+          files: ["**/internal/consumer/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/cloud
+            - github.com/idpath/idpath/internal/finding
+            - github.com/idpath/idpath/internal/inventory
+            - github.com/idpath/idpath/internal/sym
+            - github.com/idpath/idpath/internal/version
+          deny: *layers
+        load:
+          list-mode: lax
+          files: ["**/internal/load/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/source
+            - github.com/idpath/idpath/internal/consumer
+            - github.com/idpath/idpath/internal/cloud
+            - github.com/idpath/idpath/internal/finding
+            - github.com/idpath/idpath/internal/inventory
+            - github.com/idpath/idpath/internal/sym
+            - github.com/idpath/idpath/internal/version
+          deny: *layers
+        trace:
+          list-mode: lax
+          files: ["**/internal/trace/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/consumer
+            - github.com/idpath/idpath/internal/cloud
+            - github.com/idpath/idpath/internal/finding
+            - github.com/idpath/idpath/internal/inventory
+            - github.com/idpath/idpath/internal/sym
+            - github.com/idpath/idpath/internal/version
+          deny: *layers
+        rules:
+          list-mode: lax
+          files: ["**/internal/rules/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/trace
+            - github.com/idpath/idpath/internal/consumer
+            - github.com/idpath/idpath/internal/cloud
+            - github.com/idpath/idpath/internal/finding
+            - github.com/idpath/idpath/internal/inventory
+            - github.com/idpath/idpath/internal/sym
+            - github.com/idpath/idpath/internal/version
+          deny: *layers
+        report:
+          list-mode: lax
+          files: ["**/internal/report/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/cloud
+            - github.com/idpath/idpath/internal/finding
+            - github.com/idpath/idpath/internal/inventory
+            - github.com/idpath/idpath/internal/sym
+          deny: *layers
+        pure:
+          list-mode: lax
+          files: ["**/internal/cloud/**", "**/internal/consumer/**", "**/internal/trace/**", "**/internal/rules/**", "!$test"]
+          deny:
+            - {pkg: os, desc: this layer does no I/O}
+            - {pkg: net/http, desc: this layer does no I/O}
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
