@@ -17,6 +17,9 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    thelper:
+      test:
+        begin: false # table entries take t, and are no helpers
     revive:
       rules:
         - name: blank-imports
@@ -31,15 +34,15 @@ linters:
     depguard:
       # Imports run one way: see docs/architecture.md. Each layer lists the layers that it may use.
       rules:
-        leaves:
+        sym:
           list-mode: lax
-          files: ["**/internal/sym/**", "**/internal/version/**", "!$test"]
+          files: ["**/internal/sym/**", "!$test"]
           deny: &layers
             - pkg: github.com/idpath/idpath/internal/
               desc: this layer may not import that one
         inventory:
           list-mode: lax
-          files: ["**/internal/inventory/**", "!$test"]
+          files: ["**/internal/inventory/**", "**/internal/version/**", "!$test"]
           allow:
             - github.com/idpath/idpath/internal/sym
             - github.com/idpath/idpath/internal/version

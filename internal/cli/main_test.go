@@ -42,8 +42,8 @@ func run(dir, stdin string, args ...string) (stdout, stderr string, status int) 
 }
 
 // check runs check in a folder, and holds the result to the JSON contract.
-func check(dir string, args ...string) (*finding.Report, error) {
-	stdout, stderr, status := run(dir, "", append([]string{"check", "--format", "json"}, args...)...)
+func check(dir string) (*finding.Report, error) {
+	stdout, stderr, status := run(dir, "", "check", "--format", "json")
 	r := &finding.Report{}
 	if err := json.Unmarshal([]byte(stdout), r); err != nil {
 		return nil, errors.New("no report: " + stderr)
@@ -75,9 +75,9 @@ func check(dir string, args ...string) (*finding.Report, error) {
 	return r, errors.Join(problems...)
 }
 
-func mustCheck(t *testing.T, dir string, args ...string) *finding.Report {
+func mustCheck(t *testing.T, dir string) *finding.Report {
 	t.Helper()
-	r, err := check(dir, args...)
+	r, err := check(dir)
 	if err != nil {
 		t.Fatal(err)
 	}

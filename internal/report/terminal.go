@@ -57,8 +57,7 @@ func (p *page) line(format string, args ...any) {
 			args[i] = Plain(s)
 		}
 	}
-	fmt.Fprintf(p, format, args...)
-	p.WriteByte('\n')
+	p.WriteString(fmt.Sprintf(format, args...) + "\n")
 }
 
 // gap starts a new paragraph.

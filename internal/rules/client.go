@@ -102,7 +102,7 @@ var referenceNotExpanded = &rule{
 		"Kubernetes expands $(VAR) only from earlier entries of env, and the webhook appends its own last. tofu-controller passes each value on as written.",
 		"open $(AZURE_FEDERATED_TOKEN_FILE): no such file or directory"),
 	on: onWebhooks,
-	check: eachProgram(func(p *trace.Path, program *trace.Program) *finding.Fault {
+	check: eachProgram(func(_ *trace.Path, program *trace.Program) *finding.Fault {
 		for _, e := range program.Container.Env {
 			// ${VAR} may be meant for a tool that fills in the manifest, and a long value may be a script.
 			text := program.Env.Get(e.Name).Text
@@ -156,7 +156,7 @@ var tokenPathHardCoded = &rule{
 		"The path is right only for some versions of the webhook: it moved in 1.6, and later versions make it differ from pod to pod. Only AZURE_FEDERATED_TOKEN_FILE is stable.",
 		`reading OIDC Token from file "<path>": open <path>: no such file or directory`),
 	on: onAzure,
-	check: eachProgram(func(p *trace.Path, program *trace.Program) *finding.Fault {
+	check: eachProgram(func(_ *trace.Path, program *trace.Program) *finding.Fault {
 		file := program.TokenFile
 		if program.Source != trace.InjectedToken || file.Injected || !azure.IsWebhookPath(file.Text) {
 			return nil

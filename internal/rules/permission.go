@@ -52,7 +52,7 @@ func (a *access) note(g *inventory.Grant, allows sym.Tri, texts ...string) {
 		allows = allows.And(sym.Maybe)
 	}
 	if allows > a.allowed {
-		a.allowed, a.by, a.open = allows, g, append(texts, g.When...)
+		a.allowed, a.by, a.open = allows, g, slices.Concat(texts, g.When)
 	}
 }
 

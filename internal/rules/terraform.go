@@ -60,10 +60,10 @@ var terraformTooOld = &rule{
 		switch plan.Obstacle {
 		case azure.TooOld:
 			f.At, f.See = inventory.FirstOf(c.VersionAt, c.Origin), see(plan.Cause.NameAt, "the runner is told to use the token here")
-			f.Message, f.Fix = program.Name+" is "+plan.Release.String()+", which does not read a token file", "use "+plan.Program+" "+plan.Upgrade+" or later"
+			f.Message, f.Fix = program.Name+" is "+plan.String()+", which does not read a token file", "use "+plan.Program+" "+plan.Upgrade+" or later"
 		case azure.AKSFlagUnsupported:
 			f.At, f.See = plan.Cause.NameAt, see(inventory.FirstOf(c.VersionAt, c.Origin), "the version is set here")
-			f.Message, f.Fix = plan.Cause.Name+" is not enough for "+program.Name+", which is "+plan.Release.String(), oidcAdvice
+			f.Message, f.Fix = plan.Cause.Name+" is not enough for "+program.Name+", which is "+plan.String(), oidcAdvice
 			if plan.Upgrade != "" {
 				f.Fix += "; or use " + plan.Program + " " + plan.Upgrade + " or later"
 			}

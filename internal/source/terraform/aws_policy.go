@@ -113,7 +113,7 @@ func texts(values []inventory.Value) []string {
 
 // policy reads an argument that holds a policy document.
 func (r *reader) policy(b *eval.Block, n *inventory.Node) *inventory.Policy {
-	doc, err := manifest.Document(r.Loader.Symbols, n)
+	doc, err := manifest.Document(r.Symbols, n)
 	if err != nil {
 		r.Gaps = append(r.Gaps, &inventory.Gap{What: "the " + n.Key + " of " + b.Address(), Reason: "it is not JSON: " + err.Error(), Origin: n.Origin})
 	}

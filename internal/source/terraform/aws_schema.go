@@ -22,7 +22,7 @@ var eksAttributes = attributes{
 
 var awsSchema = eval.Schema{
 	"aws_eks_cluster":      eksAttributes,
-	"data.aws_eks_cluster": orTwin("name", eksAttributes),
+	"data.aws_eks_cluster": orTwin(eksAttributes),
 	"aws_iam_openid_connect_provider": {
 		// The provider stores the URL without its scheme, so "${x.url}:sub" is a right condition key.
 		"url": func(b *eval.Block) any { return providerIssuer(b) },
@@ -35,7 +35,7 @@ var awsSchema = eval.Schema{
 		"id":  argument("arn"),
 	},
 	"aws_iam_role":             {"name": generatedName, "id": argument("name"), "path": iamPath, "arn": iamARN("role")},
-	"data.aws_iam_role":        orTwin("name", attributes{"id": argument("name"), "arn": storedOr("arn", iamARN("role"))}),
+	"data.aws_iam_role":        orTwin(attributes{"id": argument("name"), "arn": storedOr("arn", iamARN("role"))}),
 	"aws_iam_policy":           {"name": generatedName, "id": argument("arn"), "path": iamPath, "arn": iamARN("policy")},
 	"aws_iam_user":             {"arn": iamARN("user")},
 	"aws_iam_instance_profile": {"name": generatedName, "arn": iamARN("instance-profile")},

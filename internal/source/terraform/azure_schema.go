@@ -60,9 +60,9 @@ var groupAttributes = attributes{"id": func(b *eval.Block) any { return groupID(
 var azureSchema = eval.Schema{
 	"azurerm_kubernetes_cluster":           aksAttributes,
 	"azurerm_kubernetes_automatic_cluster": aksAttributes,
-	"data.azurerm_kubernetes_cluster":      orTwin("name", aksAttributes),
+	"data.azurerm_kubernetes_cluster":      orTwin(aksAttributes),
 	"azurerm_user_assigned_identity":       identityAttributes,
-	"data.azurerm_user_assigned_identity":  orTwin("name", identityAttributes),
+	"data.azurerm_user_assigned_identity":  orTwin(identityAttributes),
 	"azuread_application":                  applicationAttributes,
 	"azuread_application_registration":     applicationAttributes,
 	"data.azuread_application":             applicationAttributes,

@@ -51,7 +51,7 @@ var projectAttributes = attributes{
 
 var googleSchema = eval.Schema{
 	"google_container_cluster":      gkeAttributes,
-	"data.google_container_cluster": orTwin("name", gkeAttributes),
+	"data.google_container_cluster": orTwin(gkeAttributes),
 	"google_service_account":        serviceAccountAttributes,
 	"data.google_service_account":   serviceAccountAttributes,
 	"google_service_account_key":    {"private_key": minted("private_key", nil)},
@@ -154,7 +154,7 @@ func googleGrantReader(resourceType string) func(*reader, *eval.Block) {
 		}
 		bindings := []*inventory.Node{b.Args()}
 		if m[2] == "policy" {
-			doc, _ := manifest.Document(r.Loader.Symbols, b.Arg("policy_data")) // one that does not parse comes back unknown
+			doc, _ := manifest.Document(r.Symbols, b.Arg("policy_data")) // one that does not parse comes back unknown
 			if bindings = doc.Each("bindings"); doc.Get("bindings").Rest() != "" {
 				bindings = append(bindings, inventory.Text(doc.Get("bindings").Rest(), doc.Origin).Node(""))
 			}

@@ -16,7 +16,7 @@ var setModes = map[string]source.SetMode{"string": source.SetString, "literal": 
 
 // helmRelease reads the set blocks of provider 2 and the set lists of provider 3 alike.
 func helmRelease(r *reader, b *eval.Block) {
-	table := r.Loader.Symbols
+	table := r.Symbols
 	c := &source.Chart{
 		Meta: r.meta(b), Placement: placement(b), Name: b.Value("name"), Namespace: b.Value("namespace").Or("default"),
 		Chart: b.Text("chart"), Repository: b.Text("repository"), Version: b.Value("version"),

@@ -197,7 +197,7 @@ func (r *reader) object(b *eval.Block, doc *inventory.Node) *inventory.Object {
 	o := inventory.NewObject(doc, meta, inventory.Text("default", nil))
 	if o == nil {
 		r.Gaps = append(r.Gaps, &inventory.Gap{
-			What: b.Address(), Reason: "its manifest is not known; it needs " + cmp.Or(r.Loader.Symbols.Needs(doc.Rest()), "an apiVersion and a kind"),
+			What: b.Address(), Reason: "its manifest is not known; it needs " + cmp.Or(r.Symbols.Needs(doc.Rest()), "an apiVersion and a kind"),
 			Origin: meta.Origin, Hides: inventory.HidesObjects,
 		})
 		return nil
@@ -219,7 +219,7 @@ func kubernetesManifest(r *reader, b *eval.Block) {
 }
 
 func kubectlManifest(r *reader, b *eval.Block) {
-	doc, err := manifest.Document(r.Loader.Symbols, b.Arg("yaml_body"))
+	doc, err := manifest.Document(r.Symbols, b.Arg("yaml_body"))
 	if err != nil {
 		r.Gaps = append(r.Gaps, &inventory.Gap{What: b.Address(), Reason: "its yaml_body does not parse: " + err.Error(), Origin: doc.Origin, Hides: inventory.HidesObjects})
 		return

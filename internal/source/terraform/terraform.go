@@ -235,11 +235,11 @@ func attribute(b *eval.Block, path string) inventory.Value {
 func isData(b *eval.Block) bool { return strings.HasPrefix(b.Type, "data.") }
 
 // orTwin makes a data source read from the resource of this root that has its name.
-func orTwin(argument string, own attributes) attributes {
+func orTwin(own attributes) attributes {
 	out := attributes{}
 	for path, compute := range own {
 		out[path] = func(b *eval.Block) any {
-			if twin := b.Twin(argument); twin != nil {
+			if twin := b.Twin("name"); twin != nil {
 				return twin.Attr(path)
 			}
 			return compute(b)

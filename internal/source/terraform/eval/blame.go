@@ -312,7 +312,7 @@ func (e *env) definitions(t hcl.Traversal) (out []site, keys []string) {
 	case kind == "var":
 		out = []site{e.definition(short, e.declared(short))}
 	case kind == "local" && e.Module.locals[short] != nil:
-		out = []site{{e.Scope.env, e.Module.locals[short].Expr}}
+		out = []site{{e.env, e.Module.locals[short].Expr}}
 	case e.Module.Declares(name):
 		for _, instance := range e.group(name).instances {
 			if instance.child != nil && len(rest) > 0 {

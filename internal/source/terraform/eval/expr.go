@@ -215,7 +215,7 @@ func (e *env) conditional(x *hclsyntax.ConditionalExpr) (cty.Value, error) {
 	case err != nil:
 		return w, otherErr // a configuration that applies does not take a branch that fails
 	case otherErr != nil || v.RawEquals(w):
-		return v, nil
+		return v, nil //nolint:nilerr // likewise
 	}
 	return e.derive("if", sym.Symbol{Text: e.isText(v) && e.isText(w)}, condition, v, w), nil
 }

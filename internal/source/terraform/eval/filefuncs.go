@@ -162,7 +162,7 @@ func (e *env) render(f File, args []cty.Value) (cty.Value, error) {
 	if diags.HasErrors() {
 		return null, errors.New(describe(diags[0]))
 	}
-	inner := e.Scope.env
+	inner := e.env
 	for _, t := range template.Variables() {
 		if name := t.RootName(); inner.binding(name) == nil {
 			v, err := e.index(args[0], cty.StringVal(name))

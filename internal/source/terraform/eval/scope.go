@@ -116,7 +116,7 @@ func (e *env) reference(t hcl.Traversal) (cty.Value, hcl.Traversal) {
 		return e.variable(short), rest
 	case "local":
 		if attr := e.Module.locals[short]; attr != nil {
-			return e.once(name, attr.NameRange, func() cty.Value { return e.Scope.env.must(attr.Expr) }), rest
+			return e.once(name, attr.NameRange, func() cty.Value { return e.env.must(attr.Expr) }), rest
 		}
 	case "path":
 		dir, err := filepath.Rel(e.top.Module.Dir, e.Module.Dir)
