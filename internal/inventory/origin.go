@@ -1,6 +1,10 @@
 package inventory
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // A Pos is a place in a file that the user can edit. Lines and columns count from 1.
 type Pos struct {
@@ -24,6 +28,27 @@ type Trail struct {
 type Step struct {
 	Pos  Pos
 	Note string
+	// Argument is the part of the value that is written there, when a module's caller passes it in.
+	Argument string
+}
+
+// Narrow moves the trail to the caller's argument that holds all in which actual differs from expected, if there is one.
+func (t Trail) Narrow(expected, actual string) Trail {
+	start, end := 0, len(actual)
+	for start < min(len(expected), end) && expected[start] == actual[start] {
+		start++
+	}
+	for rest := len(expected); end > start && rest > start && expected[rest-1] == actual[end-1]; rest-- {
+		end--
+	}
+	for i, step := range t.Via {
+		if at := strings.LastIndex(actual[:min(len(actual), start+len(step.Argument))], step.Argument); step.Argument != "" && at >= 0 && end <= at+len(step.Argument) {
+			via := slices.Clone(t.Via)
+			via[i] = Step{Pos: t.At, Note: "used here"}
+			return Trail{At: step.Pos, Via: via}
+		}
+	}
+	return t
 }
 
 // An Origin finds a value's trail. That can be costly, so it is done only for findings.

@@ -134,6 +134,9 @@ func identityName(p *trace.Path) string {
 
 func (b *builder) add(f finding.Fault, fallback inventory.Origin, paths ...int) {
 	trail := inventory.Locate(f.At, fallback)
+	if m := f.Mismatch; m != nil {
+		trail = trail.Narrow(m.Expected, m.Actual)
+	}
 	out := finding.Finding{
 		Rule: f.Rule.ID, Severity: finding.Warning, Link: f.Rule.Link, Message: b.Show(f.Message), Symptom: b.Show(f.Symptom), Fix: b.Show(f.Fix),
 		Location: finding.At(trail.At), Related: []finding.Related{}, Paths: append([]int{}, paths...),

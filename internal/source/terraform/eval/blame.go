@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -283,7 +284,11 @@ func (t *tracer) parts(s site, text string) {
 				name, _ := referent(ref.Traversal)
 				note = name + " is set here"
 			}
-			parts = append(parts, part{inventory.Step{Pos: inner.marks[n-1], Note: note}, len(value)})
+			step := inventory.Step{Pos: inner.marks[n-1], Note: note}
+			if s.env.Scope != t.top && filepath.Dir(step.Pos.File) != filepath.Dir(ref.Range().Filename) {
+				step.Argument = value
+			}
+			parts = append(parts, part{step, len(value)})
 		}
 		for _, step := range inner.inputs {
 			parts = append(parts, part{step: step})
