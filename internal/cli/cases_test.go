@@ -54,7 +54,7 @@ func BenchmarkCheck(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			dir := abs(b, "testdata/cases", name, "broken")
 			for b.Loop() {
-				if _, stderr, status := run(dir, "", "check"); status != exitFound {
+				if _, stderr, status := run(dir, "check"); status != exitFound {
 					b.Fatal(status, stderr)
 				}
 			}

@@ -34,7 +34,7 @@ func keepCurrent(t *testing.T, file string, generate func(old string) string) {
 
 func TestDocsListTheRules(t *testing.T) {
 	keepCurrent(t, projectDir+"/docs/rules.md", func(string) string {
-		stdout, _, _ := run(abs(t, projectDir), "", "rules", "--format", "markdown")
+		stdout, _, _ := run(abs(t, projectDir), "rules", "--format", "markdown")
 		return stdout
 	})
 }
@@ -48,7 +48,7 @@ func TestDocsShowRealOutput(t *testing.T) {
 			}
 			return session.ReplaceAllStringFunc(old, func(block string) string {
 				m := session.FindStringSubmatch(block)
-				stdout, stderr, status := run(abs(t, projectDir), "", strings.Fields(m[2])...)
+				stdout, stderr, status := run(abs(t, projectDir), strings.Fields(m[2])...)
 				if status != exitOK {
 					t.Errorf("%s: idpath %s exits %d: %s", page, m[2], status, stderr)
 				}
@@ -72,7 +72,7 @@ func TestExampleHoldsOnEveryRunnerThatReadsATokenFile(t *testing.T) {
 	for tag, status := range map[string]int{"v0.13.1": exitFound, "v0.14.0": exitOK, "v0.15.1": exitOK, "v0.16.0-rc.7": exitOK, "v0.16.5": exitOK} {
 		tree := readTree(t, projectDir+"/examples/tofu-controller-aks")
 		tree["flux/network.yaml"] = strings.Replace(tree["flux/network.yaml"], "v0.16.5", tag, 1)
-		if stdout, _, got := run(writeTree(t, tree), "", "check", "--fail-on", "unknown"); got != status {
+		if stdout, _, got := run(writeTree(t, tree), "check", "--fail-on", "unknown"); got != status {
 			t.Errorf("%s: exit status %d\n%s", tag, got, stdout)
 		}
 	}

@@ -35,15 +35,15 @@ func loopbackOnly(ctx context.Context, network, address string) (net.Conn, error
 }
 
 // run runs a command in this process.
-func run(dir, stdin string, args ...string) (stdout, stderr string, status int) {
+func run(dir string, args ...string) (stdout, stderr string, status int) {
 	var out, errs bytes.Buffer
-	status = Run(Process{Args: args, Dir: dir, Stdin: strings.NewReader(stdin), Stdout: &out, Stderr: &errs})
+	status = Run(Process{Args: args, Dir: dir, Stdout: &out, Stderr: &errs})
 	return out.String(), errs.String(), status
 }
 
 // check runs check in a folder, and holds the result to the JSON contract.
 func check(dir string) (*finding.Report, error) {
-	stdout, stderr, status := run(dir, "", "check", "--format", "json")
+	stdout, stderr, status := run(dir, "check", "--format", "json")
 	r := &finding.Report{}
 	if err := json.Unmarshal([]byte(stdout), r); err != nil {
 		return nil, errors.New("no report: " + stderr)

@@ -43,7 +43,7 @@ func write(ts *testscript.TestScript, name, text string) {
 func checked(ts *testscript.TestScript) *finding.Report {
 	r, err := check(ts.MkAbs("."))
 	ts.Check(err)
-	stdout, _, _ := run(ts.MkAbs("."), "", "check", "--verbose")
+	stdout, _, _ := run(ts.MkAbs("."), "check", "--verbose")
 	ts.Logf("%s", stdout)
 	return r
 }
