@@ -178,7 +178,7 @@ func appConfigAuth(v *view, o *inventory.Object, install appConfigInstall, auth 
 		return s
 	case v2 == sym.Yes && install.global == sym.No:
 		fault.At = id.Else(ref.Value()).Origin
-		fault.Message = "provider " + install.version.String() + " no longer signs in with its own account, which is what managedIdentityClientId asks for"
+		fault.Message = "the provider's version is " + install.version.String() + ", and from 2.0 it no longer signs in with its own account, which is what managedIdentityClientId asks for"
 		fault.Fix = "name a ServiceAccount of this namespace in serviceAccountName, or set workloadIdentity.globalServiceAccountEnabled in the chart"
 		return stopped.stop(fault)
 	}

@@ -48,6 +48,8 @@ type SignIn struct {
 
 	// Identity is set when the object names one, in place of the account's annotation.
 	Identity inventory.Value
+	// Tenant is set when the object names an Azure tenant.
+	Tenant inventory.Value
 	// Demands maps annotations that the program insists on to its error without them.
 	Demands map[string]string
 	// Optional is set when the program may well use something else, such as keys or
@@ -198,9 +200,19 @@ func (c controller) find(v *view, o *inventory.Object) *inventory.Object {
 
 // signIn is a sign-in of o with the controller's own token.
 func (c controller) signIn(v *view, o *inventory.Object, cloud inventory.Cloud) *SignIn {
+	// With the controller out of view, a credential for its account says best where it was installed.
+	var trusted []string
+	for _, credential := range v.Credentials {
+		if namespace, account, _ := strings.Cut(strings.TrimPrefix(credential.Subject.Text, inventory.SubjectPrefix), ":"); account == c.account {
+			trusted = append(trusted, namespace)
+		}
+	}
+	if cloud == inventory.Azure && len(trusted) > 0 && !slices.Contains(trusted, c.namespace) {
+		c.namespace = trusted[0]
+	}
 	s := &SignIn{
 		Object: o, Namespace: inventory.Text(c.namespace, o.Origin), Account: inventory.Text(c.account, o.Origin),
-		Guessed: c.name + " is taken to run as " + c.namespace + "/" + c.account + ", its default",
+		Guessed: c.name + " is taken to run as " + c.namespace + "/" + c.account + ", since it is not in view",
 	}
 	if w := c.find(v, o); w != nil {
 		s = podOf(o, w)

@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/idpath/idpath/internal/cloud/azure"
@@ -15,7 +16,13 @@ import (
 
 var secretsStoreCSI = consumer{signIns: csiSignIns}
 
-const csiDriver = "the Secrets Store CSI driver"
+const (
+	csiDriver = "the Secrets Store CSI driver"
+	errMount  = "failed to mount secrets store objects"
+)
+
+// csiModes each win over clientID.
+var csiModes = []string{"usePodIdentity", "useVMManagedIdentity", "useAzureTokenProxy"}
 
 func csiSignIns(v *view) []*SignIn {
 	var out []*SignIn
@@ -35,21 +42,21 @@ func csiSignIns(v *view) []*SignIn {
 				out = append(out, s)
 				continue
 			}
-			if s := csiSignIn(class, w, w.Pod.AccountName()); s != nil && !seen[class] {
+			if s := csiSignIn(v, class, w, w.Pod.AccountName()); s != nil && !seen[class] {
 				seen[class], mounted[class] = true, true
 				out = append(out, s)
 			}
 		}
 	}
 	for _, class := range v.OfKind("secrets-store.csi.x-k8s.io", "SecretProviderClass") {
-		if s := csiSignIn(class, class, inventory.Value{}); s != nil && s.Stopped && !mounted[class] {
+		if s := csiSignIn(v, class, class, inventory.Value{}); s != nil && s.Stopped && !mounted[class] {
 			out = append(out, s)
 		}
 	}
 	return out
 }
 
-func csiSignIn(class, w *inventory.Object, account inventory.Value) *SignIn {
+func csiSignIn(v *view, class, w *inventory.Object, account inventory.Value) *SignIn {
 	s := requested(w, "", csiDriver, w.Namespace, account)
 	s.Whose = csiDriver + " presents the token of the pod that mounts the volume"
 	parameters := class.Spec().Get("parameters")
@@ -59,6 +66,18 @@ func csiSignIn(class, w *inventory.Object, account inventory.Value) *SignIn {
 		if !s.Associable {
 			s.Demands = demandRole(account)
 		}
+		mode := parameters.Value("usePodIdentity")
+		role := v.One(w, "ServiceAccount", w.Namespace.Text, account.Text).Annotations().Value(inventory.AWSRoleARN)
+		if mode.Bool(sym.No) == sym.Yes && role.Text != "" &&
+			!slices.ContainsFunc(v.Associations, func(a *inventory.Association) bool { return v.Symbols.Equal(a.Account.Text, account.Text) != sym.No }) {
+			// The association may be made elsewhere, unless the cluster's own files are here.
+			owned := slices.ContainsFunc(v.Clusters, func(c *inventory.Cluster) bool { return c.Declared }) &&
+				!slices.ContainsFunc(v.Gaps, func(g *inventory.Gap) bool { return g.Hides&inventory.HidesTrusts != 0 })
+			s.stop(finding.Fault{
+				At: mode.Origin, See: []finding.Note{{At: role.Origin, Text: "the account's IRSA role"}}, Unsure: !owned, Symptom: errMount,
+				Message: `usePodIdentity is "true", but the account has an IRSA role and no Pod Identity association`, Fix: "remove usePodIdentity, or add an association",
+			})
+		}
 		return s
 	case "gcp", "gke":
 		s.Cloud, s.Optional = inventory.GCP, true
@@ -67,26 +86,44 @@ func csiSignIn(class, w *inventory.Object, account inventory.Value) *SignIn {
 		s.Cloud, s.Identity = inventory.Azure, parameters.Value("clientID")
 	}
 	if s.Identity.Text == "" {
-		return nil
+		return misplacedClientID(s, parameters)
 	}
-	// Each of these wins over clientID.
-	for _, key := range []string{"usePodIdentity", "useVMManagedIdentity", "useAzureTokenProxy"} {
+	for _, key := range csiModes {
 		switch mode := parameters.Value(key); {
 		case mode.Bool(sym.No) == sym.No:
 		case key == "useAzureTokenProxy" || mode.Bool(sym.No) == sym.Maybe || parameters.String("userAssignedIdentityID") != "":
 			return nil
 		default:
 			return s.stop(finding.Fault{
-				At: mode.Origin, Symptom: "failed to mount secrets store objects",
+				At: mode.Origin, Symptom: errMount,
 				Message: key + ` is "true", which wins over clientID, so the pod's token is never used`, Fix: "set " + key + ` to "false"`,
 			})
 		}
 	}
-	if parameters.Value("tenantID").Else(parameters.Value("tenantId")).Text == "" {
+	if s.Tenant = parameters.Value("tenantID").Else(parameters.Value("tenantId")); s.Tenant.Text == "" {
 		return s.stop(finding.Fault{At: parameters.Origin, Symptom: "tenantId is not provided", Message: class.String() + " has no tenantID", Fix: "add tenantID under spec.parameters"})
 	}
 	if strings.Contains(parameters.String("objects"), "secret") {
 		s.Needs = []Need{{Azure: azure.ReadSecrets, Resource: parameters.Value("keyvaultName")}}
 	}
 	return s
+}
+
+// misplacedClientID reports a mounted class that gives its client id under a key which its mode does not read.
+// With no mode and no clientID, the driver wants a service principal's secret.
+func misplacedClientID(s *SignIn, parameters *inventory.Node) *SignIn {
+	hasSecret := false
+	s.Object.Root.Walk(func(_ []string, n *inventory.Node) { hasSecret = hasSecret || n.Key == "nodePublishSecretRef" })
+	if s.Cloud != inventory.Azure || s.Object.Pod == nil || hasSecret || slices.ContainsFunc(csiModes, func(key string) bool { return parameters.Value(key).Bool(sym.No) != sym.No }) {
+		return nil
+	}
+	for _, id := range parameters.Each() {
+		if key := strings.ToLower(id.Key); id.Text != "" && slices.Contains([]string{"userassignedidentityid", "clientid", "client_id", "client-id"}, key) {
+			return s.stop(finding.Fault{
+				At: inventory.KeyOrigin(id.Origin), Symptom: errMount, Fix: "rename it to clientID",
+				Message: "the client id is under " + id.Key + ", but for workload identity the driver reads only clientID",
+			})
+		}
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/idpath/idpath/internal/cloud/azure"
 	"github.com/idpath/idpath/internal/finding"
@@ -93,7 +94,9 @@ func keyVaultStore(v *view, o *inventory.Object, kv *inventory.Node) []*SignIn {
 	}
 	signIns := storeAccounts(v, o, inventory.Azure, ref)
 	for _, s := range signIns {
-		s.Needs = []Need{{Azure: azure.ReadSecrets, Resource: azure.NameInURL(kv.Value("vaultUrl"))}}
+		if s.Tenant = kv.Value("tenantId"); readsSecrets(v, o) {
+			s.Needs = []Need{{Azure: azure.ReadSecrets, Resource: azure.NameInURL(kv.Value("vaultUrl"))}}
+		}
 		if s.Requested == "" {
 			continue
 		}
@@ -114,6 +117,23 @@ func keyVaultStore(v *view, o *inventory.Object, kv *inventory.Node) []*SignIn {
 		}
 	}
 	return signIns
+}
+
+// readsSecrets is false when all that is in view asks the store only for keys and certificates.
+func readsSecrets(v *view, store *inventory.Object) bool {
+	secrets, others := false, false
+	for _, o := range v.OfKind(externalSecretsGroup, "ExternalSecret") {
+		if o.Spec().String("secretStoreRef", "name") != store.Name.Text {
+			continue
+		}
+		secrets = secrets || len(o.Spec().Each("dataFrom")) > 0
+		for _, entry := range o.Spec().Each("data") {
+			kind, _, _ := strings.Cut(entry.String("remoteRef", "key"), "/")
+			other := kind == "key" || kind == "cert"
+			secrets, others = secrets || !other, others || other
+		}
+	}
+	return secrets || !others
 }
 
 func twice(inStore, onAccount inventory.Value, id, field, symptom string) finding.Fault {

@@ -1,6 +1,8 @@
 package consumer
 
 import (
+	"slices"
+
 	"github.com/idpath/idpath/internal/finding"
 	"github.com/idpath/idpath/internal/inventory"
 	"github.com/idpath/idpath/internal/sym"
@@ -19,6 +21,12 @@ func kedaSignIns(v *view) []*SignIn {
 		switch provider := identity.Value("provider"); provider.Text {
 		case "azure-workload":
 			s := kedaPod.signIn(v, o, inventory.Azure)
+			// The AKS add-on runs the operator in kube-system.
+			if i := slices.IndexFunc(v.Addons, func(a *inventory.Addon) bool { return a.Name.Text == inventory.KEDAAddon }); i >= 0 && s.Holder == nil {
+				addon := v.Addons[i]
+				s.Namespace, s.Guessed, s.Whose = inventory.Text("kube-system", addon.Name.Origin), "", "the KEDA add-on signs in with its operator's token, in kube-system"
+				s.Implied = inventory.BuildAccount(addon.Meta, s.Namespace, s.Account, "", inventory.Value{})
+			}
 			s.Identity = identity.Value("identityId")
 			out = append(out, s)
 		case "azure":

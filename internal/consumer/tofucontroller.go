@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/idpath/idpath/internal/cloud/azure"
+	"github.com/idpath/idpath/internal/finding"
 	"github.com/idpath/idpath/internal/inventory"
 	"github.com/idpath/idpath/internal/sym"
 	"github.com/idpath/idpath/internal/version"
@@ -15,7 +16,7 @@ import (
 // controller's own account and labels play no part. Source:
 // controllers/tf_controller_runner.go and tf_controller_backend.go in flux-iac/tofu-controller.
 
-var tofuController = consumer{signIns: runnerSignIns}
+var tofuController = consumer{signIns: runnerSignIns, rules: []*finding.Rule{runnerVariableRefused}}
 
 const tofuGroup = "infra.contrib.fluxcd.io"
 
@@ -77,6 +78,7 @@ func runnerSignIns(v *view) []*SignIn {
 			}
 			s := podOf(o, &runner)
 			s.Cloud, s.Clients, s.ClientsOpen, s.Literal, s.Optional = cloud, byCloud[cloud], !stack.Read, true, true
+			s.Faults = refusedVariables(runner.Pod)
 			if len(s.Clients) == 0 && cloud == inventory.Azure {
 				// The stack is not in view, so it is judged by what the runner's variables would do to any azurerm.
 				unseen := inventory.Text(v.Symbols.New(sym.Symbol{Key: "stack", Label: "stack", Needs: "the stack that the runner applies, in view"}), o.Origin).Node("")
@@ -88,6 +90,28 @@ func runnerSignIns(v *view) []*SignIn {
 		}
 	}
 	return out
+}
+
+var runnerVariableRefused = &finding.Rule{
+	ID: "runner-variable-refused", Link: finding.Client, Severity: finding.Error,
+	Title:    "The runner has a variable that tofu-controller refuses",
+	Doc:      "The runner starts Terraform through terraform-exec, which fails on variables that it manages itself, such as TF_VAR_*, TF_CLI_ARGS and TF_LOG.",
+	Symptoms: []string{`error setting env for Terraform: manual setting of env var "<name>" detected`},
+}
+
+// Source: prohibitedEnvVars in tfexec/cmd.go of hashicorp/terraform-exec.
+var refusedVariable = regexp.MustCompile(`^TF_(VAR_.*|CLI_ARGS(_.*)?|LOG(_CORE|_PATH|_PROVIDER)?|WORKSPACE|INPUT|IN_AUTOMATION|APPEND_USER_AGENT|REATTACH_PROVIDERS|DISABLE_PLUGIN_TLS|SKIP_PROVIDER_VERIFY)$`)
+
+func refusedVariables(pod *inventory.Pod) []finding.Fault {
+	for _, e := range pod.Containers[0].Env {
+		if refusedVariable.MatchString(e.Name) {
+			return []finding.Fault{{
+				Rule: runnerVariableRefused, At: e.Origin, Symptom: strings.Replace(runnerVariableRefused.Symptoms[0], "<name>", e.Name, 1),
+				Message: "the runner has " + e.Name + ", so Terraform is never started", Fix: "remove it; give input variables through spec.vars or spec.varsFrom",
+			}}
+		}
+	}
+	return nil
 }
 
 // runnerPod builds the pod that the controller would. Its template is flat: one container, and no account of its own.

@@ -95,11 +95,12 @@ type Identity struct {
 	ID Value
 	// ResourceID is what trusts name as their parent.
 	ResourceID string
-	// ObjectID is an Azure principal id, or an application's object id.
+	// ObjectID is an Azure principal id, an application's object id, or a Google account's unique id.
 	ObjectID    string
 	Application bool
 	Account     string // Azure tenant, AWS account or Google project
 	Trust       *Policy
+	Disabled    Value
 }
 
 // A ServicePrincipal is an Entra application's presence in a tenant; roles go to it.
@@ -111,6 +112,7 @@ type ServicePrincipal struct {
 // A Credential is an Entra federated identity credential.
 type Credential struct {
 	Meta
+	Name      Value // on a managed identity; empty on an application
 	Parent    Value
 	Issuer    Value
 	Subject   Value
@@ -209,3 +211,6 @@ type Client struct {
 	Version   version.Range
 	VersionAt Origin
 }
+
+// KEDAAddon is the Name of the Addon that stands for the KEDA that AKS manages.
+const KEDAAddon = "keda"

@@ -113,6 +113,7 @@ const (
 	HidesCluster                   // a cluster's switches, add-ons, node pools and OIDC provider
 	HidesTrusts                    // credentials, bindings and associations
 	HidesGrants
+	HidesEdits // what an admission policy adds to pods
 
 	HidesCloud = HidesCluster | HidesTrusts | HidesGrants
 )

@@ -32,6 +32,9 @@ type Step struct {
 	Argument string
 }
 
+// UsedHere is the Note of the Step where a value that is written elsewhere is used.
+const UsedHere = "used here"
+
 // Narrow moves the trail to the caller's argument that holds all in which actual differs from expected, if there is one.
 func (t Trail) Narrow(expected, actual string) Trail {
 	start, end := 0, len(actual)
@@ -44,7 +47,7 @@ func (t Trail) Narrow(expected, actual string) Trail {
 	for i, step := range t.Via {
 		if at := strings.LastIndex(actual[:min(len(actual), start+len(step.Argument))], step.Argument); step.Argument != "" && at >= 0 && end <= at+len(step.Argument) {
 			via := slices.Clone(t.Via)
-			via[i] = Step{Pos: t.At, Note: "used here"}
+			via[i] = Step{Pos: t.At, Note: UsedHere}
 			return Trail{At: step.Pos, Via: via}
 		}
 	}

@@ -134,7 +134,7 @@ func (l *loader) chartJobs(parent *job, charts []*source.Chart) (work []func()) 
 
 func (l *loader) folderJobs(parent *job, folders []*source.Folder) (work []func()) {
 	for _, f := range folders {
-		key := requestKey(f.Dir, f.Recurse, f.Namespace.Text, f.Placement, f.Overlay.Get().Data(), f.Variables.Get().Data(), f.Doubt)
+		key := requestKey(f.Dir, f.Recurse, f.Namespace.Text, f.Placement, f.Overlay.Get().Data(), f.Variables.Get().Data(), f.AllVariables, f.Doubt)
 		if known := l.requests[key]; known != nil {
 			parent.children = append(parent.children, known)
 			continue

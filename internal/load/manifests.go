@@ -102,23 +102,37 @@ func (l *loader) readFile(path string, f *source.Folder, result *source.Result) 
 var irrelevant = []string{"CustomResourceDefinition", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "Service", "Ingress",
 	"NetworkPolicy", "LimitRange", "ResourceQuota", "PrometheusRule", "ServiceMonitor", "PodDisruptionBudget", "HorizontalPodAutoscaler"}
 
-var variable = regexp.MustCompile(`\$\{(\w+)(?::?[-=][^}]*)?\}`)
+var variable = regexp.MustCompile(`\$?\$\{(\w+)(?::?[-=]([^}]*))?\}`)
+
+// substitute fills in variables as Flux's postBuild does.
+func substitute(doc *inventory.Node, f *source.Folder) {
+	const optOut = "kustomize.toolkit.fluxcd.io/substitute"
+	if len(f.Variables.Each()) == 0 || doc.String("metadata", "annotations", optOut) == "disabled" || doc.String("metadata", "labels", optOut) == "disabled" {
+		return
+	}
+	doc.Walk(func(_ []string, n *inventory.Node) {
+		n.Text = variable.ReplaceAllStringFunc(n.Text, func(use string) string {
+			if strings.HasPrefix(use, "$$") {
+				return use[1:]
+			}
+			m := variable.FindStringSubmatch(use)
+			if v := f.Variables.Value(m[1]); v.Text != "" {
+				return v.Text
+			}
+			if f.AllVariables {
+				return m[2]
+			}
+			return use
+		})
+	})
+}
 
 func (l *loader) addObjects(docs []*inventory.Node, f *source.Folder, doubt string, result *source.Result) {
 	for _, doc := range docs {
 		if slices.Contains(irrelevant, doc.String("kind")) {
 			continue
 		}
-		if len(f.Variables.Each()) > 0 {
-			doc.Walk(func(_ []string, n *inventory.Node) {
-				n.Text = variable.ReplaceAllStringFunc(n.Text, func(use string) string {
-					if v := f.Variables.Value(variable.FindStringSubmatch(use)[1]); v.Set == sym.Yes && v.Text != "" {
-						return v.Text
-					}
-					return use
-				})
-			})
-		}
+		substitute(doc, f)
 		meta := inventory.Meta{Unit: f.Unit, When: f.When, Doubt: cmp.Or(f.Doubt, doubt)}
 		if o := inventory.NewObject(doc, meta, f.Namespace.Else(l.defaultNamespace)); o != nil {
 			o.Placement = f.Placement
@@ -184,6 +198,9 @@ func (l *loader) declare(inv *inventory.Inventory) {
 			if found := read(l.table, o); found != nil {
 				inv.Add(found)
 			}
+		}
+		if g := gapFor(o); g != nil {
+			inv.Gaps = append(inv.Gaps, g)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/idpath/idpath/internal/cloud/aws"
 	"github.com/idpath/idpath/internal/finding"
@@ -250,6 +251,11 @@ var accountMissing = &rule{
 		if p.Presence != trace.Missing || p.TrustOnly || p.Guessed != "" || !p.M.Known(p.Account.Text) || p.Owner().Doubt != "" {
 			return nil
 		}
+		if slices.ContainsFunc(p.World.OfKind("", "ServiceAccount"), func(o *inventory.Object) bool {
+			return o.Unit == p.Owner().Unit && p.M.Equal(o.Namespace.Text+"/"+o.Name.Text, p.AccountRef()) == sym.Maybe
+		}) {
+			return nil // it may be that one
+		}
 		return &finding.Fault{
 			At: p.Account.Origin, Symptom: symptomOfAccount(p), Fix: "create it, or add the folder that does to the paths",
 			Message: p.Owner().String() + " uses ServiceAccount " + p.AccountRef() + ", which nothing in view creates",
@@ -271,9 +277,20 @@ var identityNotNamed = &rule{
 			At: inventory.FirstOf(accountOrigin(p), p.Account.Origin), Symptom: symptomOfAccount(p),
 			Message: "ServiceAccount " + p.AccountRef() + " has no " + key + " annotation", Fix: "add the annotation, unless the deploy tool does",
 		}
+		if empty := p.Annotation(key); empty.Set == sym.Yes || p.ServiceAccount.Annotations().Get(key).Kind != inventory.Absent {
+			f.At, f.Message = empty.Origin, "the "+key+" annotation of ServiceAccount "+p.AccountRef()+" is empty"
+			f.Fix = "give it the identity's id; if it comes from a variable, see that the variable is set"
+		}
 		if unnamed {
 			f.Message += ", though " + p.NearMiss.Identity.Address + " trusts it"
 			f.See = see(p.NearMiss.At, "the trust")
+		}
+		switch {
+		case p.Object.Kind == "Addon":
+			f.Fix = "give the add-on the role's ARN, as service_account_role_arn"
+		case p.NearMiss != nil && p.NearMiss.Kind == trace.Unassociated:
+			f.Message += " and no Pod Identity association, though " + p.NearMiss.Identity.Address + " seems made for it"
+			f.See, f.Fix = see(p.NearMiss.At, "the role"), "add an association for this account; in the karpenter module, set create_pod_identity_association = true"
 		}
 		return f
 	},

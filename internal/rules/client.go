@@ -64,6 +64,9 @@ var staticCredentials = &rule{
 		if p.Program != "" && p.Cloud == inventory.Azure {
 			return nil
 		}
+		if chain := program.Env.Get(envChain).Text; p.Cloud == inventory.Azure && chain != "" && !slices.Contains([]string{"prod", "environmentcredential"}, strings.ToLower(chain)) {
+			return nil
+		}
 		for _, names := range shadows[p.Cloud] {
 			if slices.ContainsFunc(names, func(name string) bool { return program.Env.Get(name).Filled(p.M.Table) != sym.Yes }) {
 				continue
@@ -80,6 +83,39 @@ var staticCredentials = &rule{
 			return f
 		}
 		return nil
+	}),
+}
+
+// envChain narrows the credentials that DefaultAzureCredential tries.
+const envChain = "AZURE_TOKEN_CREDENTIALS"
+
+var azureClientSkipsToken = &rule{
+	Rule: describe("azure-client-skips-token", finding.Client, finding.Error, "The program is told to sign in some other way",
+		"az login --identity asks the node's metadata service, and never reads the pod's token unless the proxy sidecar answers. "+
+			envChain+" can leave workload identity out of DefaultAzureCredential.",
+		"Identity not found", "Multiple user assigned identities exist, please specify the clientId / resourceId of the identity in the token request"),
+	on: onAzure,
+	check: eachProgram(func(p *trace.Path, program *trace.Program) *finding.Fault {
+		chain := program.Env.Get(envChain)
+		if name := strings.ToLower(chain.Text); program.Client == nil && (name == "dev" || name == "environmentcredential" || strings.HasPrefix(name, "azure")) {
+			return &finding.Fault{
+				At: chain.Origin, Unsure: true, Silent: true, Fix: "remove it, or set it to WorkloadIdentityCredential",
+				Message: envChain + " is " + chain.Text + ", so DefaultAzureCredential does not try the pod's token",
+			}
+		}
+		script := ""
+		for _, arg := range program.Container.Args {
+			script += arg.Text + " "
+		}
+		i := slices.IndexFunc(program.Container.Args, func(arg inventory.Value) bool { return strings.Contains(arg.Text, "--identity") })
+		if i < 0 || p.Azure.Proxy || !trace.LogsInAsHost(script) || strings.Contains(script, "--federated-token") {
+			return nil
+		}
+		return &finding.Fault{
+			At: program.Container.Args[i].Origin, Unsure: p.PodIdentity.Label.Set == sym.Yes,
+			Message: program.Name + " runs az login --identity, which asks the node and not the pod's token",
+			Fix:     `use az login --service-principal -u "$AZURE_CLIENT_ID" -t "$AZURE_TENANT_ID" --federated-token "$(cat "$AZURE_FEDERATED_TOKEN_FILE")"`,
+		}
 	}),
 }
 

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,14 +17,17 @@ import (
 
 const errUnknownApplication = "AADSTS700016: Application with identifier '<id>' was not found in the directory"
 
+var quotedReference = regexp.MustCompile(`^(azurerm_\w+|azuread_\w+|module|data|var|local)\.[\w.-]+$`)
+
 var azureWrongID = &rule{
 	Rule: describe("azure-not-a-client-id", finding.ServiceAccount, finding.Error, "The client id is some other id",
 		"An Azure identity has a client id, a principal (object) id and a resource id, and only the first signs in. The principal id is for role assignments.",
 		errUnknownApplication),
-	on: []trace.Mechanism{trace.AzureWorkloadIdentity, trace.AADPodIdentity},
+	on: []trace.Mechanism{trace.AzureWorkloadIdentity, trace.AADPodIdentity, trace.AzureManagedIdentity},
 	check: func(p *trace.Path) *finding.Fault {
 		id := p.Ref.Text
-		if id == "" || p.Join == trace.Exactly {
+		// On a host, az login and rover take other ids too.
+		if id == "" || p.Join == trace.Exactly && (p.Host == nil || id == p.Target.ID.Text) || p.Host != nil && !strings.HasSuffix(p.Ref.Name, "CLIENT_ID") {
 			return nil
 		}
 		fault := func(is, fix string) *finding.Fault {
@@ -51,8 +55,12 @@ var azureWrongID = &rule{
 		}
 		anyGUID := p.M.New(sym.Symbol{Key: "any GUID", Shape: sym.GUID})
 		if p.M.Equal(id, anyGUID) == sym.No && p.M.Placeholder(id) == "" {
-			f := fault(id+", which is no GUID", "use the identity's client_id")
+			f := fault(id, "use the identity's client_id, which is a GUID")
 			// Words are often a stand-in that a pipeline replaces; a resource id or a cut GUID is not.
+			if quotedReference.MatchString(id) {
+				f.Fix = "remove the quotes, so that Terraform reads it as a reference"
+				return f
+			}
 			f.Unsure = !strings.HasPrefix(id, "/") && strings.Trim(strings.ToLower(id), "0123456789abcdef- \n\"'") != ""
 			return f
 		}
@@ -105,10 +113,29 @@ var gcpWrongID = &rule{
 	on: onImpersonate,
 	check: func(p *trace.Path) *finding.Fault {
 		id := p.Ref.Text
-		if id == "" || p.M.Placeholder(id) != "" || p.M.Like("*@*", id) != sym.No && !strings.ContainsAny(id, ":/ ") {
+		wellFormed := slices.ContainsFunc(googleDomains, func(domain string) bool { return p.M.Like("*@"+domain+".gserviceaccount.com", id) != sym.No })
+		if id == "" || p.M.Placeholder(id) != "" || wellFormed && !strings.ContainsAny(id, ":/ ") {
 			return nil
 		}
-		return &finding.Fault{At: p.Ref.Origin, Message: p.Ref.Name + " holds " + id + ", which is not an e-mail", Fix: "use the service account's email, NAME@PROJECT.iam.gserviceaccount.com"}
+		return &finding.Fault{
+			At: p.Ref.Origin, Message: p.Ref.Name + " holds " + id + ", which is not a service account's e-mail",
+			Fix: "use the service account's email, NAME@PROJECT.iam.gserviceaccount.com",
+		}
+	},
+}
+
+// googleDomains are those of user-made accounts, and of the ones that Google makes.
+var googleDomains = []string{"*.iam", "developer", "appspot", "cloudbuild", "cloudservices", "*system"}
+
+var gcpAccountDisabled = &rule{
+	Rule: describe("gcp-account-disabled", finding.ServiceAccount, finding.Error, "The Google service account is disabled",
+		"A disabled service account keeps its bindings, and gets no tokens."),
+	on: onImpersonate,
+	check: func(p *trace.Path) *finding.Fault {
+		if p.Target == nil || p.Join != trace.Exactly || p.Target.Disabled.Bool(sym.No) != sym.Yes {
+			return nil
+		}
+		return &finding.Fault{At: p.Target.Disabled.Origin, Message: p.Target.Address + " is disabled", Fix: "remove disabled = true"}
 	},
 }
 
@@ -184,7 +211,7 @@ func howIDsDiffer(p *trace.Path, identity *inventory.Identity) (why string, sure
 }
 
 var azureTenantWrong = &rule{
-	Rule: describe("azure-tenant-wrong", finding.ServiceAccount, finding.Error, "The tenant annotation is empty or names another tenant",
+	Rule: describe("azure-tenant-wrong", finding.ServiceAccount, finding.Error, "The tenant id is empty or is not the identity's",
 		"The annotation beats the cluster's own tenant whenever it is there, even when it is empty.",
 		"no tenant ID specified. Check pod configuration or set TenantID in the options", errUnknownApplication),
 	on: onAzure,
@@ -193,15 +220,20 @@ var azureTenantWrong = &rule{
 		injected := slices.ContainsFunc(p.Programs, func(pr *trace.Program) bool {
 			return pr.Client == nil && !pr.Container.Sets("AZURE_TENANT_ID") && pr.Env.Get("AZURE_TENANT_ID").Text == tenant.Text
 		})
+		name := inventory.AzureTenantID
+		if p.Tenant.Text != "" {
+			tenant, name = p.Tenant, "the tenant id"
+		}
 		switch {
-		case tenant.Set != sym.Yes || !injected && len(p.Demands) == 0:
+		case tenant.Set != sym.Yes || !injected && len(p.Demands) == 0 && p.Tenant.Text == "":
 		case tenant.Text == "" && injected && p.Program == "":
 			return &finding.Fault{At: tenant.Origin, Message: inventory.AzureTenantID + " is empty, which leaves the pod without a tenant", Fix: "remove the annotation, or give it the tenant's id"}
 		case p.Join == trace.Exactly && !p.Target.Application && sym.GUID.Fits(tenant.Text) && p.M.MatchFold(tenant.Text, p.Target.Account) == sym.No,
-			p.Join == trace.Exactly && slices.Contains([]string{p.Target.ID.Text, p.Target.ObjectID}, tenant.Text):
+			p.Join == trace.Exactly && slices.Contains([]string{p.Target.ID.Text, p.Target.ObjectID}, tenant.Text),
+			p.Join == trace.Exactly && strings.HasPrefix(p.Target.ResourceID, "/subscriptions/"+tenant.Text+"/"):
 			return &finding.Fault{
 				At: tenant.Origin, Symptom: errUnknownApplication, Mismatch: &finding.Mismatch{Expected: p.Target.Account, Actual: tenant.Text},
-				Message: inventory.AzureTenantID + " is not the tenant of " + p.Target.Address, Fix: "use the identity's tenant_id",
+				Message: name + " is not the tenant of " + p.Target.Address, Fix: "use the identity's tenant_id",
 			}
 		}
 		return nil

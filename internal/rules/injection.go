@@ -83,6 +83,9 @@ var azureLabelMissing = &rule{
 		if stray := p.Azure.StrayLabel; stray != nil {
 			f.Message += "; it is " + p.Azure.StrayWhere + ", which does not count"
 			f.See = see(inventory.KeyOrigin(stray.Origin), "the label that has no effect")
+			if p.Azure.StrayWhere == trace.InValues {
+				f.At, f.See, f.Fix = inventory.KeyOrigin(stray.Origin), see(p.Pod.Labels.Origin, "the pod's labels"), "move it to the value that the chart puts in "+p.Pod.Path+".labels"
+			}
 			if name := inventory.Locate(stray.Origin).At.File; strings.Contains(strings.ToLower(name), "kustomization") {
 				f.Fix += "; in a kustomization's labels, set includeTemplates: true"
 			}
@@ -90,14 +93,15 @@ var azureLabelMissing = &rule{
 		if p.PodIdentity.Label.Set == sym.Yes {
 			f.Fix += ", and remove " + azure.PodIdentityLabel + ", which belongs to AAD Pod Identity and mounts nothing"
 		}
-		return f
+		return unlessHidden(f, p.Hidden(inventory.HidesEdits, &p.Holder.Meta))
 	},
 }
 
 // meantToSignIn reports whether an unlabelled pod is surely meant to use its account's identity.
 func meantToSignIn(p *trace.Path) bool {
 	others := slices.DeleteFunc(slices.Clone(p.Users()), func(user *trace.Path) bool { return user.Owner() == p.Owner() && user.Requested == "" })
-	explained := slices.ContainsFunc(others, func(user *trace.Path) bool { return user.Requested != "" })
+	mounts := slices.ContainsFunc(p.Pod.Volumes, func(v inventory.Volume) bool { return v.SecretProviderClass.Text != "" })
+	explained := mounts || p.ServesOtherObject() || slices.ContainsFunc(others, func(user *trace.Path) bool { return user.Requested != "" })
 	sameImage := false
 	for _, user := range others {
 		if user.Pod != nil && user.Pod.Labels.String(inventory.AzureUse) == "true" {

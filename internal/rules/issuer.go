@@ -40,6 +40,12 @@ var gkePoolMissing = &rule{
 	on: onGKE,
 	check: func(p *trace.Path) *finding.Fault {
 		c := p.Cluster
+		if c != nil && c.HasIssuer.On == sym.Yes && p.M.Like("*.id.goog", c.Issuer.Text) == sym.No {
+			return &finding.Fault{
+				At: c.Issuer.Origin, Silent: true, Message: "the workload pool of " + c.Address + " is " + c.Issuer.Text + ", which is no pool's name",
+				Fix: "set it to " + c.Account + ".svc.id.goog",
+			}
+		}
 		if c == nil || c.HasIssuer.On != sym.No {
 			return nil
 		}

@@ -97,7 +97,7 @@ func azureAccess(p *trace.Path, need consumer.Need) *access {
 		}
 		switch {
 		case wrongID:
-			allows, f.at, f.why = sym.No, g.Principal.Origin, "a grant to another of its ids than its principal id"
+			allows, f.at, f.why = sym.No, g.Principal.Origin, "a grant to its client id or object id, where the principal id is needed"
 		case counts == sym.No && allows != sym.No:
 			f.model, f.why = true, map[bool]string{true: "an access policy, which a vault with RBAC ignores", false: "a role, which a vault without RBAC ignores"}[isPolicy]
 		}
@@ -254,19 +254,24 @@ var grantMissing = &rule{
 }
 
 var gcpMemberMalformed = &rule{
-	Rule: describe("gcp-member-does-not-select", finding.Permission, finding.Error, "A direct grant names the account in a form that does not select it",
-		"A principal:// member takes the project's number after projects/, and the cluster's project id in the pool's name. One account is principal://, and a namespace principalSet://.",
+	Rule: describe("gcp-member-does-not-select", finding.Permission, finding.Error, "A direct grant that is meant for the account does not select it",
+		"A principal:// member takes the project's number after projects/, and the cluster's project id in the pool's name. One account is principal://, and a namespace principalSet://. "+
+			"A grant is also taken to be meant for an account when it has nearly its namespace and name, and no account in view has exactly those.",
 		"403 Forbidden, naming <project>.svc.id.goog"),
 	on: []trace.Mechanism{trace.GKEDirect},
 	check: func(p *trace.Path) *finding.Fault {
 		for _, g := range p.GCP.Bindings {
 			if p.GCP.Principal.Selects(p.M.Fork(), g.Principal.Text) == sym.No {
 				pool, _, _ := strings.Cut(strings.TrimPrefix(p.GCP.Principal.Member(), "serviceAccount:"), "[")
-				return &finding.Fault{
+				f := &finding.Fault{
 					// With other grants that work, this one may be for another cluster's project.
 					At: g.Principal.Origin, Unsure: len(p.GCP.Direct) > 0, Message: "the member " + g.Principal.Text + " does not select " + p.AccountRef(),
 					Fix: "write principal://iam.googleapis.com/projects/PROJECT_NUMBER/locations/global/workloadIdentityPools/" + pool + "/subject/ns/" + p.Namespace.Text + "/sa/" + p.Account.Text,
 				}
+				if hider := p.AccountMayBeHidden(&g.Meta); hider != "" && !p.SpellsOut(g.Principal.Text) {
+					f.Unsure, f.Message = true, f.Message+" (unless "+hider+", which was not read, creates the account that it names)"
+				}
+				return f
 			}
 		}
 		return nil

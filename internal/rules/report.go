@@ -151,6 +151,9 @@ func (b *builder) add(f finding.Fault, fallback inventory.Origin, paths ...int) 
 		out.Mismatch = &finding.Mismatch{Expected: b.Show(m.Expected), Actual: b.Show(m.Actual)}
 	}
 	key := [4]string{out.Rule, string(out.Severity), trail.At.String(), out.Message}
+	if m := out.Mismatch; m != nil {
+		key[3] = m.Expected + "\x00" + m.Actual // one cause, however each path words it
+	}
 	if i, ok := b.known[key]; ok {
 		shared := &b.report.Findings[i]
 		shared.Paths = slices.Compact(append(shared.Paths, paths...))

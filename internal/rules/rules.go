@@ -45,14 +45,14 @@ func (r *rule) applies(p *trace.Path) bool {
 // all lists the rules by link. Within a link the first fault found is the cause, so the order matters.
 var all = []*rule{
 	annotationMisspelt, annotationMisplaced, valueNotRead, accountInOtherNamespace, accountNameDiffers, podUsesDefaultAccount,
-	roleNotCreated, annotationRequired, azureWrongID, awsWrongID, gcpWrongID, identityNameDiffers, azureTenantWrong, azureNoServicePrincipal,
+	roleNotCreated, annotationRequired, azureWrongID, awsWrongID, gcpWrongID, gcpAccountDisabled, identityNameDiffers, azureTenantWrong, azureNoServicePrincipal,
 	aadBindingUnmatched, hostIdentityNotAttached,
 	accountMissing, identityNotNamed, identityPlaceholder, associationShadowsAnnotation, gcpAnnotationShadowsGrants, aadPodIdentityRetired,
 
 	azureLabelValue, azureLabelMissing, azureWebhookOff, azurePodDenied, awsWebhookSkipped, containerSkipped, variableSuppressesInjection,
 	podIdentityUnsupported, podIdentityAgentMissing, gkeHostNetwork, gkeMetadataServerOff,
 
-	staticCredentials, referenceNotExpanded, terraformUsesManagedIdentity, terraformTooOld, terraformNotConfigured, terraformClientIDConflict,
+	staticCredentials, azureClientSkipsToken, referenceNotExpanded, terraformUsesManagedIdentity, terraformTooOld, terraformNotConfigured, terraformClientIDConflict,
 	tokenPathWrong, variableOverridesIdentity, awsClientTooOld, awsProfileBypasses, hostIdentityAmbiguous, roverSystemAssigned, tokenPathHardCoded,
 
 	aksIssuerOff, gkePoolMissing, loginProviderMistaken, providerOfOtherCluster, providerInOtherAccount, providerMissing, providerAudience,
@@ -60,7 +60,7 @@ var all = []*rule{
 	azureCredentialMissing, azureIssuerMismatch, azureSubjectMismatch, azureAudienceMismatch,
 	awsTrustDenies, awsTrustPrincipal, awsTrustAction, awsConditionKey, awsWildcardUnderEquals, awsTrustSubject, awsTrustCondition,
 	associationCrossAccount, gcpBindingMissing,
-	azureCredentialLimit, awsDuplicateKey, trustNoSubject, trustAcrossNamespaces, trustDefaultAccount, githubTrustOpen, gcpBindingConflict,
+	azureCredentialLimit, azureCredentialName, awsDuplicateKey, trustNoSubject, trustAcrossNamespaces, trustDefaultAccount, githubTrustOpen, gcpBindingConflict,
 
 	vaultModelMismatch, grantDoesNotWork, gcpMemberMalformed, grantMissing,
 }

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"strings"
+
 	"github.com/idpath/idpath/internal/cloud/azure"
 	"github.com/idpath/idpath/internal/finding"
 	"github.com/idpath/idpath/internal/inventory"
@@ -63,7 +65,7 @@ var terraformTooOld = &rule{
 			f.Message, f.Fix = program.Name+" is "+plan.String()+", which does not read a token file", "use "+plan.Program+" "+plan.Upgrade+" or later"
 		case azure.AKSFlagUnsupported:
 			f.At, f.See = plan.Cause.NameAt, see(inventory.FirstOf(c.VersionAt, c.Origin), "the version is set here")
-			f.Message, f.Fix = plan.Cause.Name+" is not enough for "+program.Name+", which is "+plan.String(), oidcAdvice
+			f.Message, f.Fix = plan.Cause.Name+" is not enough for "+program.Name+strings.TrimSuffix(", which is "+plan.String(), ", which is "+plan.Program+" latest"), oidcAdvice
 			if plan.Upgrade != "" {
 				f.Fix += "; or use " + plan.Program + " " + plan.Upgrade + " or later"
 			}

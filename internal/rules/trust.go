@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,6 +26,7 @@ func refused(check func(*trace.Path) *finding.Fault) func(*trace.Path) *finding.
 			return nil
 		}
 		f.Symptom = cmp.Or(f.Symptom, p.Azure.Decision.Message)
+		blameWrongIdentity(p, f)
 		switch {
 		case p.Join == trace.BySubject:
 			f.Unsure, f.Message = true, f.Message+" (a warning, because it is not confirmed that "+p.Ref.Text+" is this identity)"
@@ -37,6 +39,23 @@ func refused(check func(*trace.Path) *finding.Fault) func(*trace.Path) *finding.
 			unlessHidden(f, trustGap(p))
 		}
 		return f
+	}
+}
+
+// blameWrongIdentity moves a fault to where the identity is named, when its trust is right for another workload
+// and an unused identity trusts this one.
+func blameWrongIdentity(p *trace.Path, f *finding.Fault) {
+	for _, t := range p.World.Trusted() {
+		if t.Identity != p.Target && t.Identity.Cloud == p.Cloud && !p.World.Claimed(t.Identity) && t.Subject() == p.Subject() &&
+			f.Mismatch != nil && servesOther(p, f.Mismatch.Actual) {
+			f.See = append(see(f.At, "the trust that refuses it"), see(t.Name.Origin, "the unused identity trusts it here")...)
+			f.At, f.Mismatch, f.Fix = p.Ref.Origin, nil, "name "+t.Identity.Address+", which trusts this account and is unused; or "+f.Fix
+			// A reference is wrong where it is made, and not at the module output that it leads to.
+			if via := inventory.Locate(f.At).Via; p.M.HasToken(p.Ref.Text) && len(via) > 0 && via[0].Note == inventory.UsedHere {
+				f.At = via[0].Pos
+			}
+			return
+		}
 	}
 }
 
@@ -87,10 +106,17 @@ var azureCredentialMissing = &rule{
 		if p.Azure.Decision.Code != azure.CodeNoCredentials || !p.Target.Declared {
 			return nil
 		}
-		return &finding.Fault{
+		f := &finding.Fault{
 			At: p.Target.Origin, See: subjectNotes(p, p.Subject()), Symptom: strings.Replace(p.Azure.Decision.Message, "<name>", p.Target.Name.Text, 1),
 			Message: p.Target.Address + " has no federated credential", Fix: "add one with the cluster's issuer, subject " + p.Subject() + " and audience " + azure.Audience,
 		}
+		for _, c := range p.World.Credentials {
+			if parent := strings.TrimPrefix(c.Parent.Text, "/applications/"); parent == p.Target.ID.Text || parent == p.Target.ObjectID {
+				f.At, f.See, f.Fix = c.Parent.Origin, see(p.Target.Origin, "the identity"), "use "+p.Target.Address+".id"
+				f.Message += "; " + c.Address + " names it by another id than its resource id"
+			}
+		}
+		return f
 	}),
 }
 
@@ -222,6 +248,36 @@ var azureCredentialLimit = &rule{
 	},
 }
 
+var badCredentialName = regexp.MustCompile(`^[_-]|[^A-Za-z0-9_-]|^..?$`)
+
+var azureCredentialName = &rule{
+	Rule: describe("azure-credential-name", finding.Trust, finding.Error, "A federated credential's name is invalid or taken",
+		"The name has 3 to 120 letters, digits, hyphens and underscores. It is the credential's address on its identity, so two of one name are one object, and only one subject is trusted.",
+		"Federated Identity Credential name '<name>' is invalid."),
+	survey: func(w *trace.World, identity *inventory.Identity) (faults []finding.Fault) {
+		byName := map[string]*inventory.Credential{}
+		for _, c := range w.CredentialsOn(identity) {
+			name := c.Name.Text
+			if name == "" || len(c.When) > 0 || c.Doubt != "" || w.Symbols.Placeholder(name) != "" || strings.Contains(name, sym.Anything) {
+				continue
+			}
+			if badCredentialName.MatchString(name) {
+				faults = append(faults, finding.Fault{
+					At: c.Name.Origin, Message: "Azure refuses " + name + " as the name of " + c.Address, Fix: "use 3 to 120 letters, digits, hyphens and underscores",
+					Symptom: "Federated Identity Credential name '" + name + "' is invalid.",
+				})
+			} else if first := byName[name]; first != nil && first.Unit == c.Unit {
+				faults = append(faults, finding.Fault{
+					At: c.Name.Origin, See: see(first.Name.Origin, "the other"), Silent: true, Fix: "give each credential of an identity its own name",
+					Message: c.Address + " and " + first.Address + " are both named " + name + ", so only one of them can exist",
+				})
+			}
+			byName[name] = c
+		}
+		return faults
+	},
+}
+
 var gcpBindingMissing = &rule{
 	Rule: describe("gcp-binding-missing", finding.Trust, finding.Error, "No binding lets the account act as the Google service account",
 		"Each Kubernetes account needs roles/iam.workloadIdentityUser on the service account, as serviceAccount:PROJECT.svc.id.goog[NAMESPACE/NAME], where PROJECT is the cluster's.",
@@ -242,6 +298,9 @@ var gcpBindingMissing = &rule{
 			f.At, f.See, f.Mismatch = b.Principal.Origin, subjectNotes(p, b.Principal.Text), &finding.Mismatch{Expected: member, Actual: b.Principal.Text}
 			if !servesOther(p, b.Principal.Text) {
 				f.Fix = "set the member to " + member
+			}
+			if p.SpellsOut(b.Principal.Text) {
+				f.Fix += "; the pool is that of the cluster's project (k8s_sa_project_id in the workload-identity module)"
 			}
 		default:
 			f.At, f.Fix = b.Role.Origin, "use the role "+gcp.WorkloadIdentityUser

@@ -57,6 +57,7 @@ type Folder struct {
 	Namespace inventory.Value
 	// Overlay holds kustomization fields that the deployer lays over the folder, or is nil.
 	Overlay *inventory.Node
-	// Variables fill in ${NAME}.
-	Variables *inventory.Node
+	// Variables fill in ${NAME}. With AllVariables there are no others, so any other name takes its default or is empty.
+	Variables    *inventory.Node
+	AllVariables bool
 }

@@ -61,7 +61,7 @@ func followAWS(p *Path) []*Path {
 		p.M.Match(a.Namespace.Text, p.Namespace.Text)
 		p.M.Match(a.Account.Text, p.Account.Text)
 		p.findAgent()
-	} else if p.NearMiss != nil && p.NearMiss.Association != nil {
+	} else if p.NearMiss != nil && (p.NearMiss.Association != nil || p.NearMiss.Kind == Unassociated) {
 		p.Mechanism = EKSPodIdentity
 	}
 	var programs []*Program

@@ -82,8 +82,49 @@ func (p *Path) strayLabel() (*inventory.Node, string) {
 			return n, place.where
 		}
 	}
-	return nil, ""
+	return p.labelInValues(), InValues
 }
+
+// InValues is where a stray label is when only the release's values have it.
+const InValues = "under a value that the chart does not put on the pod"
+
+// labelInValues finds the label in the values of a rendered chart whose only pod lacks it.
+func (p *Path) labelInValues() (found *inventory.Node) {
+	release := p.Holder.Release
+	if release == nil || !release.Rendered || p.Pod.Labels.Get(inventory.AzureUse).Present() != sym.No {
+		return nil
+	}
+	release.Values.Walk(func(_ []string, n *inventory.Node) {
+		if n.Key == inventory.AzureUse && n.Text == "true" {
+			found = n
+		}
+	})
+	if found != nil && (p.ServiceAccount == nil || !names(p.ServiceAccount, inventory.Azure) ||
+		slices.ContainsFunc(p.World.Workloads(), func(w *inventory.Object) bool { return w.Release == release && w != p.Holder })) {
+		return nil
+	}
+	return found
+}
+
+// ServesOtherObject reports whether a volume or a custom resource that we do not follow names the path's account or
+// client id. The account's annotation may then be there for a driver or controller, and not for the pod.
+func (p *Path) ServesOtherObject() bool {
+	return slices.ContainsFunc(p.World.Objects, func(o *inventory.Object) bool {
+		storage := o.Kind == "PersistentVolume" || o.Kind == "StorageClass"
+		custom := strings.Contains(o.Group, ".") && o.Pod == nil && o != p.Object && !deployerGroups.MatchString(o.Group)
+		found := false
+		if storage || custom && p.M.Equal(o.Namespace.Text, p.Namespace.Text) != sym.No || strings.HasPrefix(o.Kind, "Cluster") && custom {
+			o.Root.Walk(func(path []string, n *inventory.Node) {
+				key := strings.ToLower(strings.Join(path, "."))
+				found = found || storage && strings.HasSuffix(key, ".clientid") && p.M.Equal(n.Text, p.Ref.Text) != sym.No ||
+					custom && n.Text == p.Account.Text && strings.Contains(key, "serviceaccountref")
+			})
+		}
+		return found
+	})
+}
+
+var deployerGroups = regexp.MustCompile(`fluxcd\.io$|^argoproj\.io$`)
 
 func accountLabels(o *inventory.Object) *inventory.Node {
 	if o == nil {

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -79,7 +80,11 @@ func (p *Path) chooseClusters() []*inventory.Cluster {
 	candidates = inventory.Nearest(p.Owner().Unit, candidates, clusterMeta)
 	if p.Target != nil && len(candidates) > 1 {
 		if beside := inventory.Nearest(p.Target.Unit, candidates, clusterMeta); len(beside) < len(candidates) {
-			candidates = beside
+			// The identity may be another environment's, so a cluster in a folder named like the workload's stays.
+			environment := path.Base(p.Owner().Unit.Top().Dir)
+			candidates = filter(candidates, func(c *inventory.Cluster) bool {
+				return slices.Contains(beside, c) || path.Base(c.Unit.Dir) == environment
+			})
 		}
 	}
 	if len(candidates) > maxAlternatives {

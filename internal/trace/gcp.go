@@ -14,7 +14,24 @@ func showsGCP(p *Path) bool {
 		return true
 	}
 	// A grant to a whole namespace or pool does not say that each pod in it signs in.
-	return slices.ContainsFunc(p.World.Grants, func(g *inventory.Grant) bool { return isDirect(g) && p.SpellsOut(g.Principal.Text) })
+	return len(p.meantGrants()) > 0
+}
+
+// meantGrants lists the direct grants that spell out the path's account or, failing that, that are plainly
+// near misses for it: they name an account that is not in view, and this one is.
+func (p *Path) meantGrants() []*inventory.Grant {
+	grants := filter(p.World.Grants, isDirect)
+	if exact := filter(grants, func(g *inventory.Grant) bool { return p.SpellsOut(g.Principal.Text) }); len(exact) > 0 || p.ServiceAccount == nil || p.Account.Text == "default" {
+		return exact
+	}
+	return filter(grants, func(g *inventory.Grant) bool {
+		m := memberForm.FindStringSubmatch(g.Principal.Text)
+		if m == nil || p.accountExists(m[1], m[2]) {
+			return false
+		}
+		miss := p.compare(m[1], m[2], nil)
+		return miss != nil && miss.Sure
+	})
 }
 
 // isDirect reports whether a grant gives Kubernetes accounts a role of their own, and not the right to impersonate.
@@ -40,7 +57,15 @@ func (w *World) bindingsOn(email, project string) []*inventory.Grant {
 		if id, ok := strings.CutPrefix(scope, "projects/"); ok && !strings.Contains(id, "/") {
 			return project != "" && m.Match(id, project) != sym.No && strings.HasPrefix(g.Role.Text, "roles/iam.")
 		}
-		match := m.Match(scope[strings.LastIndex(scope, "/")+1:], email)
+		account := scope[strings.LastIndex(scope, "/")+1:]
+		if strings.Contains(scope, "/serviceAccounts/") && !strings.Contains(account, "@") {
+			if i := slices.IndexFunc(w.Identities, func(i *inventory.Identity) bool { return i.ObjectID == account }); i >= 0 {
+				account = w.Identities[i].ID.Text
+			} else if strings.Trim(account, "0123456789") == "" {
+				account = sym.Anything // the unique id of some account
+			}
+		}
+		match := m.Match(account, email)
 		return match == sym.Yes || match == sym.Maybe && project != ""
 	})
 }
@@ -62,8 +87,8 @@ func followGCP(p *Path) []*Path {
 	p.Ref = inventory.Var{Name: inventory.GCPAccount, Value: p.Annotation(inventory.GCPAccount).Else(p.Identity), Injected: true}
 	grants := filter(p.World.Grants, isDirect)
 	facts.Direct = filter(grants, func(g *inventory.Grant) bool { return facts.Principal.Selects(p.M.Fork(), g.Principal.Text) == sym.Yes })
-	if p.Ref.Text == "" && p.NearMiss == nil && (len(facts.Direct) > 0 || slices.ContainsFunc(grants, func(g *inventory.Grant) bool { return p.SpellsOut(g.Principal.Text) })) {
-		p.Mechanism, facts.Bindings = GKEDirect, filter(grants, func(g *inventory.Grant) bool { return p.SpellsOut(g.Principal.Text) })
+	if meant := p.meantGrants(); p.Ref.Text == "" && p.NearMiss == nil && len(facts.Direct)+len(meant) > 0 {
+		p.Mechanism, facts.Bindings = GKEDirect, meant
 		return []*Path{p}
 	}
 	p.Mechanism = GKEImpersonation

@@ -17,6 +17,9 @@ var (
 	shellUse    = regexp.MustCompile(`^\$\{?(\w+)\}?$`)
 )
 
+// LogsInAsHost reports whether a script signs the Azure CLI in with a managed identity.
+func LogsInAsHost(script string) bool { return cliLogin.MatchString(script) }
+
 // IsRover reports whether an image is the CAF rover, which finds out who it is in its own way.
 func IsRover(image string) bool { return strings.Contains(image, "aztfmod/rover") }
 

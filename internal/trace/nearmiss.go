@@ -7,6 +7,7 @@ import (
 
 	"github.com/agext/levenshtein"
 
+	"github.com/idpath/idpath/internal/cloud/aws"
 	"github.com/idpath/idpath/internal/inventory"
 	"github.com/idpath/idpath/internal/sym"
 )
@@ -29,6 +30,8 @@ const (
 	Beside
 	// Unnamed is an identity that trusts the account, which does not name it.
 	Unnamed
+	// Unassociated is a role for Pod Identity that is named after the account, and has no association.
+	Unassociated
 )
 
 // A NearMiss is something unused that was plainly meant to give a path its identity.
@@ -193,6 +196,9 @@ func (p *Path) compare(namespace, name string, release *inventory.Release) *Near
 	case here != sym.Yes || name == p.Account.Text:
 	case p.Account.Text != "default":
 		sure := generated(name, p.Account.Text, release, p.Owner().Release) || Near(name, p.Account.Text)
+		// A name that no account has, and that is this one's but for a habit, was meant for this one.
+		habits := []string{p.Account.Text + "-sa", strings.TrimSuffix(p.Account.Text, "-sa"), p.Namespace.Text + ":" + p.Account.Text, p.AccountRef(), p.Subject()}
+		sure = sure || p.Presence == Found && slices.Contains(habits, name) && !p.accountExists(namespace, name)
 		if sure || related(name, p.Account.Text) && (wanted || p.Presence == Missing) {
 			return &NearMiss{Kind: OtherName, Sure: sure || wanted}
 		}
@@ -247,7 +253,7 @@ func (p *Path) spareAssociation() *NearMiss {
 	}
 	var misses []*NearMiss
 	for _, a := range p.World.Associations {
-		if p.World.claimed[a] || a.Addon != nil {
+		if p.World.running[a] || p.World.claimed[a] && p.Object.Kind == "ServiceAccount" || a.Addon != nil {
 			continue
 		}
 		if miss := p.compare(a.Namespace.Text, a.Account.Text, nil); miss != nil {
@@ -263,6 +269,17 @@ func (p *Path) trustingIdentity() *NearMiss {
 		if t.Identity != nil && t.Identity.Cloud == p.Cloud && !p.World.claimed[t.Identity] && p.Ref.Text == "" && !p.Quiet &&
 			t.Name.Text == p.Account.Text && p.M.Equal(t.Namespace.Text, p.Namespace.Text) == sym.Yes {
 			return &NearMiss{Kind: Unnamed, Identity: t.Identity, At: t.Name.Origin}
+		}
+	}
+	if p.Cloud != inventory.AWS || p.Ref.Text != "" || p.Quiet || p.Presence != Found || p.Account.Text == "default" {
+		return nil
+	}
+	// A role for Pod Identity names no account, so only its own name says whom it is for.
+	words := strings.NewReplacer(".", "-", "_", "-")
+	for _, role := range p.World.Identities {
+		if role.Declared && role.Trust != nil && !p.World.claimed[role] && aws.TrustsPods(role.Trust) && strings.Contains("-"+words.Replace(role.Address)+"-", "-"+p.Account.Text+"-") &&
+			!slices.ContainsFunc(p.World.Associations, func(a *inventory.Association) bool { return p.M.Equal(a.Role.Text, role.ID.Text) != sym.No }) {
+			return &NearMiss{Kind: Unassociated, Identity: role, At: role.Origin}
 		}
 	}
 	return nil

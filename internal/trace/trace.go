@@ -19,7 +19,9 @@ type World struct {
 	// users lists the sign-ins that present each account's token.
 	users map[*inventory.Object][]*Path
 	// claimed holds the identities and associations that some path names.
-	claimed     map[any]bool
+	claimed map[any]bool
+	// running holds the associations whose accounts something runs as.
+	running     map[*inventory.Association]bool
 	credentials map[*inventory.Identity][]*inventory.Credential
 	trusted     []Trusted
 	// spare lists the accounts that name an identity and that nothing runs as.
@@ -46,7 +48,7 @@ func tracerOf(cloud inventory.Cloud) tracer {
 func Build(inv *inventory.Inventory) *World {
 	w := &World{
 		Index: inventory.NewIndex(inv), users: map[*inventory.Object][]*Path{},
-		claimed: map[any]bool{}, credentials: map[*inventory.Identity][]*inventory.Credential{},
+		claimed: map[any]bool{}, running: map[*inventory.Association]bool{}, credentials: map[*inventory.Identity][]*inventory.Credential{},
 	}
 	w.indexTrusts()
 	var signIns []*consumer.SignIn
@@ -80,7 +82,7 @@ func Build(inv *inventory.Inventory) *World {
 			p := start.on(cloud, nil)
 			if start.Cloud == cloud && !start.Optional || tracerOf(cloud).shows(p) {
 				w.add(p)
-			} else if p.Guessed == "" && p.Implied == nil || p.Object.Kind == "ServiceAccount" {
+			} else if p.Guessed == "" && p.Implied == nil || p.Object.Kind == "ServiceAccount" || p.Object.Kind == "Addon" {
 				silent = append(silent, p)
 			}
 		}
@@ -101,6 +103,7 @@ func Build(inv *inventory.Inventory) *World {
 			w.add(p)
 		}
 	}
+	w.doubtJoins()
 	w.addUnclaimed()
 	w.addHosts()
 	return w
@@ -145,11 +148,28 @@ func (w *World) add(start *Path) {
 		}
 		for _, q := range append([]*Path{p}, p.Alternatives...) {
 			w.claimed[q.Association] = true
+			w.running[q.Association] = w.running[q.Association] || q.Object.Kind != "ServiceAccount"
 			if !q.TrustOnly && (q.Join != BySubject || q.Ref.Text != "") {
 				w.claimed[q.Target] = true
 			}
 		}
 		w.Paths = append(w.Paths, p)
+	}
+}
+
+// doubtJoins weakens a refused join that rests on an assumed account, when another path assumes another for the
+// same identity. At most one of them is right, and the other means a namesake that is not in view.
+func (w *World) doubtJoins() {
+	assumed := map[*inventory.Identity][]string{}
+	for _, p := range w.Paths {
+		if p.Target != nil && p.Join == Exactly && w.Symbols.Known(p.Ref.Text) && !w.Symbols.Known(p.Target.ID.Text) {
+			assumed[p.Target] = append(assumed[p.Target], p.Ref.Text)
+		}
+	}
+	for _, p := range w.Paths {
+		if ids := assumed[p.Target]; slices.Contains(ids, p.Ref.Text) && slices.Min(ids) != slices.Max(ids) && p.Accepted() != sym.Yes {
+			p.Join = BySubject
+		}
 	}
 }
 

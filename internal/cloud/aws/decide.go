@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/idpath/idpath/internal/inventory"
@@ -159,4 +160,11 @@ func DecidePodIdentity(m *sym.Matcher, s PodSession, trust *inventory.Policy) Ev
 		return tag
 	}
 	return assume
+}
+
+// TrustsPods reports whether a trust policy names the Pod Identity service.
+func TrustsPods(p *inventory.Policy) bool {
+	return slices.ContainsFunc(p.Statements, func(s *inventory.Statement) bool {
+		return slices.ContainsFunc(s.Principals, func(principal inventory.Principal) bool { return principal.ID.Text == PodIdentityService })
+	})
 }

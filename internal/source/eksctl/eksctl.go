@@ -69,11 +69,13 @@ func (c *config) cluster() {
 	// A file with no nodes is mostly a fragment for one command, such as create iamserviceaccount.
 	auto := c.Root.Value("autoModeConfig", "enabled").Bool(sym.No)
 	whole := auto != sym.No || len(c.Root.Each("nodeGroups"))+len(c.Root.Each("managedNodeGroups"))+len(c.Root.Each("fargateProfiles")) > 0
+	with := c.Root.Value("iam", "withOIDC")
+	// eksctl refuses serviceAccounts without withOIDC, whatever the cluster has.
+	whole = whole || with.Bool(sym.No) == sym.No && len(c.Root.Each("iam", "serviceAccounts")) > 0
 	c.Clusters = append(c.Clusters, &inventory.Cluster{
 		Meta: meta, Cloud: inventory.AWS, Declared: whole, Name: c.Name, Account: c.account, Managed: auto,
 		Version: version.Tag(c.Root.String("metadata", "version")), Issuer: inventory.Text("https://"+c.issuer, meta.Origin),
 	})
-	with := c.Root.Value("iam", "withOIDC")
 	meta.Address, meta.Origin = "the OIDC provider of "+meta.Address, with.Origin
 	switch with.Bool(sym.No) {
 	case sym.No:

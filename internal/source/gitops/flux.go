@@ -93,9 +93,36 @@ func (d *deployer) kustomization() {
 	}
 	overlay := inventory.NewMap("", spec.Origin, spec.Get("targetNamespace").Under("namespace"), spec.Get("patches"), spec.Get("components"),
 		spec.Get("namePrefix"), spec.Get("nameSuffix"), spec.Get("commonMetadata", "annotations").Under("commonAnnotations"))
-	f := &source.Folder{Meta: d.meta, Placement: d.placement(), Dir: dir, Recurse: true, Variables: spec.Get("postBuild", "substitute")}
+	f := &source.Folder{Meta: d.meta, Placement: d.placement(), Dir: dir, Recurse: true}
+	f.Variables, f.AllVariables = d.variables(spec.Get("postBuild"))
 	if len(overlay.Items) > 0 {
 		f.Overlay = overlay
 	}
 	d.result.Folders = append(d.result.Folders, f)
+}
+
+// variables gathers what postBuild substitutes, and reports whether that is surely all.
+// Later sources win, and the inline ones over those.
+func (d *deployer) variables(postBuild *inventory.Node) (vars *inventory.Node, all bool) {
+	vars, all = inventory.NewMap("", postBuild.Origin), postBuild.Rest() == "" && postBuild.Get("substitute").Rest() == ""
+	for _, from := range postBuild.Each("substituteFrom") {
+		holder := d.referred(from)
+		if holder == nil {
+			vars, all = inventory.NewMap("", postBuild.Origin), false // it may replace any before it
+			continue
+		}
+		for _, data := range []*inventory.Node{holder.Root.Get("data"), holder.Root.Get("stringData")} {
+			all = all && data.Rest() == "" && len(holder.When) == 0
+			for _, entry := range data.Each() {
+				value := holder.Entry(entry.Key)
+				if value.Text == sym.Anything {
+					value.Text = "${" + entry.Key + "}" // encrypted, but the same wherever it is used
+				}
+				vars = vars.Merge(inventory.NewMap("", entry.Origin, value.Node(entry.Key)))
+			}
+		}
+	}
+	vars = vars.Merge(postBuild.Get("substitute"))
+	// With no variable at all, Flux substitutes nothing.
+	return vars, all && len(vars.Each()) > 0
 }

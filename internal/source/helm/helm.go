@@ -63,6 +63,9 @@ func (r *Reader) Read(c *source.Chart) *source.Result {
 		}
 		reason = "chart " + r.FS.Rel(c.Path) + " does not render: " + strings.Join(strings.Fields(err.Error()), " ")
 	}
+	if override := rel.Values.Value("namespaceOverride"); override.Text != "" && override.Text != rel.Namespace.Text {
+		rel.Namespace, rel.Doubt = override, cmp.Or(rel.Doubt, "chart "+rel.Chart+" is taken to read namespaceOverride")
+	}
 	if c.Path != "" || !rel.model() {
 		rel.gap(reason)
 		rel.guessAccounts(rel.strays(nil))

@@ -130,6 +130,16 @@ func (rel *release) build(p *piece) {
 			env.Items = append(env.Items, inventory.NewMap("", v.Origin, inventory.Text(v.Key, v.Origin).Node("name"), v.Under("value")))
 		}
 	}
+	// Charts with one pod take its variables under one of these keys, as a list or a map.
+	for _, entry := range slices.Concat(rel.Values.Each("env"), rel.Values.Each("extraEnv")) {
+		switch {
+		case p.prefix != "serviceAccount" && p.prefix != "rbac.serviceAccount":
+		case entry.Kind == inventory.Map && entry.Key == "":
+			env.Items = append(env.Items, entry)
+		case entry.Key != "" && entry.Key == strings.ToUpper(entry.Key):
+			env.Items = append(env.Items, inventory.NewMap("", entry.Origin, inventory.Text(entry.Key, inventory.KeyOrigin(entry.Origin)).Node("name"), entry.Under("value")))
+		}
+	}
 	container := inventory.NewMap("", rel.Origin, inventory.Text(rel.Chart, rel.Origin).Node("name"), inventory.Text(p.image, rel.VersionAt).Node("image"), env)
 	template := inventory.NewMap("template", rel.Origin,
 		inventory.NewMap("metadata", rel.Origin, rel.podLabels(p), rel.Values.Get("podAnnotations").Under("annotations")),

@@ -68,6 +68,9 @@ func aksCluster(r *reader, b *eval.Block) {
 		c.HasIssuer.On = r.aksIssuer(b, c)
 	}
 	r.Clusters = append(r.Clusters, c)
+	if keda := block(b.Arg("workload_autoscaler_profile")).Value("keda_enabled"); keda.Bool(sym.No) == sym.Yes {
+		r.Addons = append(r.Addons, &inventory.Addon{Meta: c.Meta, Cluster: c.Name, Name: inventory.Text(inventory.KEDAAddon, keda.Origin), Version: version.Any})
+	}
 }
 
 // aksIssuer says whether the issuer is on. Left out, it is on from azurerm 5.
@@ -137,7 +140,7 @@ func federatedCredential(r *reader, b *eval.Block) {
 		}
 	}
 	r.Credentials = append(r.Credentials, &inventory.Credential{
-		Meta: r.meta(b), Parent: parent.Or(sym.Anything), Issuer: b.Value("issuer").Or(sym.Anything), Subject: b.Value("subject").Or(sym.Anything),
+		Meta: r.meta(b), Name: b.Value("name"), Parent: parent.Or(sym.Anything), Issuer: b.Value("issuer").Or(sym.Anything), Subject: b.Value("subject").Or(sym.Anything),
 		Audiences: append(b.Arg("audience").Values(), b.Arg("audiences").Values()...),
 	})
 }
@@ -192,6 +195,9 @@ func (r *reader) host(b *eval.Block, kind string) *inventory.Host {
 	identity := block(b.Arg("identity"))
 	h := &inventory.Host{Meta: r.meta(b), Kind: kind, Name: b.Value("name"), UserAssigned: identity.Values("identity_ids"), IdentityAt: identity.Origin}
 	h.SystemAssigned = r.Loader.Symbols.Matcher().Like("*SystemAssigned*", identity.String("type"))
+	if r.Loader.Symbols.Matcher().Like("*UserAssigned*", identity.String("type")) == sym.No {
+		h.UserAssigned = nil
+	}
 	r.Hosts = append(r.Hosts, h)
 	return h
 }

@@ -57,7 +57,7 @@ func (o *origin) Trail() inventory.Trail {
 		trail.At = t.marks[n-1]
 		// Of the places in other files that pass the value on, the first says most.
 		if t.marks[0].File != trail.At.File {
-			trail.Via = append(trail.Via, inventory.Step{Pos: t.marks[0], Note: "used here"})
+			trail.Via = append(trail.Via, inventory.Step{Pos: t.marks[0], Note: inventory.UsedHere})
 		}
 	} else if len(t.inputs) > 0 {
 		trail.At, t.inputs = t.inputs[0].Pos, t.inputs[1:]
@@ -284,11 +284,11 @@ func (t *tracer) parts(s site, text string) {
 				name, _ := referent(ref.Traversal)
 				note = name + " is set here"
 			}
-			step := inventory.Step{Pos: inner.marks[n-1], Note: note}
-			if s.env.Scope != t.top && filepath.Dir(step.Pos.File) != filepath.Dir(ref.Range().Filename) {
-				step.Argument = value
+			inCaller := func(at inventory.Pos) bool { return filepath.Dir(at.File) != filepath.Dir(ref.Range().Filename) }
+			if i := slices.IndexFunc(inner.marks, inCaller); i >= 0 && s.env.Scope != t.top && !s.env.foreign() {
+				parts = append(parts, part{inventory.Step{Pos: inner.marks[i], Note: "it is passed in here", Argument: value}, len(value)})
 			}
-			parts = append(parts, part{step, len(value)})
+			parts = append(parts, part{inventory.Step{Pos: inner.marks[n-1], Note: note}, len(value)})
 		}
 		for _, step := range inner.inputs {
 			parts = append(parts, part{step: step})
