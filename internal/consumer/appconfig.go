@@ -191,7 +191,13 @@ func appConfigAuth(v *view, o *inventory.Object, install appConfigInstall, auth 
 		name := ref.String("configMap")
 		s.Identity = inventory.Text(v.Symbols.New(sym.Symbol{Key: "ConfigMap " + name, Label: "client id in ConfigMap " + name, Needs: "ConfigMap " + name + " in view"}), ref.Origin)
 		if holder := v.One(o, "ConfigMap", o.Namespace.Text, name); holder != nil {
-			s.Identity = holder.Entry(ref.String("key")).Else(s.Identity)
+			key := ref.Value("key")
+			if s.Identity = holder.Entry(key.Text).Else(s.Identity); holder.Entry(key.Text).Set == sym.No && v.Symbols.Known(key.Text) && holder.Root.Get("data").Rest() == "" {
+				return s.stop(finding.Fault{
+					At: key.Origin, See: []finding.Note{{At: holder.Origin, Text: "the ConfigMap"}}, Silent: true,
+					Message: "ConfigMap " + name + " has no key " + key.Text, Fix: "name the key that holds the client id",
+				})
+			}
 		}
 	}
 	return s

@@ -2,6 +2,8 @@ package consumer
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/idpath/idpath/internal/cloud/aws"
 	"github.com/idpath/idpath/internal/inventory"
@@ -37,6 +39,12 @@ func addonSignIns(v *view) []*SignIn {
 				Object: &o, Cloud: inventory.AWS, Namespace: account.Namespace, Account: account.Name, Implied: account, Association: association,
 				Optional: true, Program: "the add-on", Whose: "add-on " + addon.Name.Text + " runs as " + name,
 			})
+		}
+		// An association for an account that the add-on does not have is left for the near misses.
+		if known && !slices.ContainsFunc(associations, func(a *inventory.Association) bool {
+			return v.Symbols.Equal(a.Account.Text, name) != sym.No || strings.Contains(a.Account.Text, "-node")
+		}) {
+			associations = nil
 		}
 		for _, a := range associations {
 			add(cmp.Or(a.Namespace.Text, namespace, unknown("namespace")), a.Account.Text, a)

@@ -38,6 +38,11 @@ var aadBindingUnmatched = &rule{
 			f.Fix, f.See = "set the label to "+selector.Text, see(selector.Origin, "the binding's selector")
 			f.Mismatch, f.Unsure = &finding.Mismatch{Expected: selector.Text, Actual: facts.Label.Text}, p.Cluster == nil || !p.M.Known(selector.Text)
 			return unlessHidden(f, p.Hidden(inventory.HidesObjects, &binding.Meta))
+		case facts.Unbound.Text != "":
+			return &finding.Fault{
+				At: facts.Unbound.Origin, See: see(p.Ref.Origin, "the client id that is bound"), Mismatch: &finding.Mismatch{Expected: p.Ref.Text, Actual: facts.Unbound.Text},
+				Message: facts.Unbound.Name + " asks for " + facts.Unbound.Text + ", and no binding gives the pod that client id", Fix: "use the bound identity's client_id",
+			}
 		case facts.Separated:
 			return &finding.Fault{
 				At: facts.Binding.Namespace.Origin, See: see(facts.Label.Origin, "the pod's label"), Fix: "move the binding and its identity to namespace " + p.Namespace.Text,

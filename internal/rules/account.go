@@ -132,6 +132,7 @@ func spare(miss *trace.NearMiss) (what string, namespace, name inventory.Value, 
 // spareFault starts a fault that compares the path's account with an unused one.
 func spareFault(p *trace.Path, miss *trace.NearMiss) *finding.Fault {
 	what, namespace, name, meta := spare(miss)
+	namespace = namespace.Or(p.Namespace.Text) // an add-on's association names none
 	state := "names no identity"
 	if p.Presence == trace.Missing {
 		state = "is not declared"
@@ -178,6 +179,20 @@ var accountNameDiffers = &rule{
 			f.Mismatch.Expected, f.Mismatch.Actual = f.Mismatch.Actual, f.Mismatch.Expected
 		}
 		return f
+	}),
+}
+
+var associationOnOtherCluster = &rule{
+	Rule: describe("aws-association-on-other-cluster", finding.ServiceAccount, finding.Error, "The Pod Identity association is on another cluster",
+		"An association belongs to one cluster. An unused one has the right namespace and account, and names another cluster than the workload's.",
+		aws.ErrNoCredentials),
+	check: onMiss(trace.OtherCluster, func(p *trace.Path, miss *trace.NearMiss) *finding.Fault {
+		a := miss.Association
+		return &finding.Fault{
+			At: a.Cluster.Origin, See: see(p.Cluster.Origin, "the workload's cluster"), Fix: "set the association's cluster_name to " + p.Cluster.Name.Text,
+			Mismatch: &finding.Mismatch{Expected: p.Cluster.Name.Text, Actual: a.Cluster.Text},
+			Message:  "the association for " + p.AccountRef() + " is on cluster " + a.Cluster.Text + ", but " + p.Owner().String() + " runs on " + p.Cluster.Name.Text,
+		}
 	}),
 }
 

@@ -69,6 +69,9 @@ var azureLabelMissing = &rule{
 		if !needsWebhook(p) || p.Selected != sym.No || p.NearMiss != nil && p.NearMiss.Kind == trace.Unnamed && p.Object == p.Holder && !p.MentionsAzure() {
 			return nil
 		}
+		if p.MissesOwnToken() {
+			return nil // a label would not mend the path
+		}
 		pod := "the pod of " + p.Holder.String()
 		if len(p.Clients) > 0 {
 			pod = "the runner pod"

@@ -268,6 +268,9 @@ var gcpMemberMalformed = &rule{
 					At: g.Principal.Origin, Unsure: len(p.GCP.Direct) > 0, Message: "the member " + g.Principal.Text + " does not select " + p.AccountRef(),
 					Fix: "write principal://iam.googleapis.com/projects/PROJECT_NUMBER/locations/global/workloadIdentityPools/" + pool + "/subject/ns/" + p.Namespace.Text + "/sa/" + p.Account.Text,
 				}
+				if strings.HasPrefix(g.Principal.Text, "principal:") && strings.Contains(g.Principal.Text, "/namespace/") {
+					f.Fix = "write principalSet:// for a whole namespace"
+				}
 				if hider := p.AccountMayBeHidden(&g.Meta); hider != "" && !p.SpellsOut(g.Principal.Text) {
 					f.Unsure, f.Message = true, f.Message+" (unless "+hider+", which was not read, creates the account that it names)"
 				}

@@ -95,6 +95,8 @@ func proveInjection(p *trace.Path) finding.Verdict {
 		return proveAWSInjection(p)
 	case p.Pod == nil:
 		return unknown("no pod that runs as this account is in view", "the workload's manifest or chart, added to the paths")
+	case p.Selected == sym.No && p.MissesOwnToken():
+		return unknown("the pod projects its own token, but the program looks elsewhere", "a fix for the client link")
 	case p.Selected == sym.No:
 		return unknown("the pod lacks the label "+inventory.AzureUse+", and nothing shows that it is meant to sign in", "the label, if it is")
 	case p.Selected != sym.Yes:

@@ -44,7 +44,7 @@ func (r *rule) applies(p *trace.Path) bool {
 
 // all lists the rules by link. Within a link the first fault found is the cause, so the order matters.
 var all = []*rule{
-	annotationMisspelt, annotationMisplaced, valueNotRead, accountInOtherNamespace, accountNameDiffers, podUsesDefaultAccount,
+	annotationMisspelt, annotationMisplaced, valueNotRead, accountInOtherNamespace, accountNameDiffers, associationOnOtherCluster, podUsesDefaultAccount,
 	roleNotCreated, annotationRequired, azureWrongID, awsWrongID, gcpWrongID, gcpAccountDisabled, identityNameDiffers, azureTenantWrong, azureNoServicePrincipal,
 	aadBindingUnmatched, hostIdentityNotAttached,
 	accountMissing, identityNotNamed, identityPlaceholder, associationShadowsAnnotation, gcpAnnotationShadowsGrants, aadPodIdentityRetired,

@@ -70,10 +70,10 @@ func trustGap(p *trace.Path) *inventory.Gap {
 }
 
 // isCopy reports whether the account shares its one annotation line with another account of its release, which is trusted.
+// A custom resource that signs in shows that its account is meant to.
 func isCopy(p *trace.Path) bool {
-	return p.ServiceAccount != nil && p.ServiceAccount.Release != nil && slices.ContainsFunc(p.World.Paths, func(q *trace.Path) bool {
-		return q.Target == p.Target && q.Accepted() == sym.Yes && q.ServiceAccount != nil && q.ServiceAccount != p.ServiceAccount &&
-			q.ServiceAccount.Release == p.ServiceAccount.Release && inventory.Locate(q.Ref.Origin).At == inventory.Locate(p.Ref.Origin).At
+	return p.Object == p.Owner() && p.Requested == "" && slices.ContainsFunc(p.World.Paths, func(q *trace.Path) bool {
+		return q.Target == p.Target && q.Accepted() == sym.Yes && p.SharesAnnotation(q)
 	})
 }
 

@@ -56,6 +56,12 @@ func (p *Path) MentionsAzure() bool {
 	})
 }
 
+// MissesOwnToken reports whether the pod projects a token of its own, and a program looks for it in the wrong place.
+func (p *Path) MissesOwnToken() bool {
+	_, own := ownToken(p.Pod, nil, azure.Audience)
+	return own && slices.ContainsFunc(p.Programs, func(pr *Program) bool { return pr.Source == NoToken && !pr.TokenFile.Injected })
+}
+
 // strayLabel finds the webhook's label where it has no effect.
 func (p *Path) strayLabel() (*inventory.Node, string) {
 	if n, written := misspeltIn(p.Pod.Labels, inventory.AzureUse); n != nil {

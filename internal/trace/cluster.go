@@ -73,7 +73,8 @@ func (p *Path) chooseClusters() []*inventory.Cluster {
 		}
 	}
 	candidates := filter(w.Clusters, func(c *inventory.Cluster) bool { return c.Cloud == p.Cloud || p.trustsIssuer(c) })
-	if a := p.Association; a != nil {
+	// An association says which cluster is meant, unless its own root declares the only one in view.
+	if a := p.Association; a != nil && (len(candidates) != 1 || candidates[0].Unit != a.Unit || !candidates[0].Declared || p.Pod == nil) {
 		candidates = filter(candidates, func(c *inventory.Cluster) bool { return w.On(c, a.Cluster.Text, a.Unit) == sym.Yes })
 	}
 	several := len(candidates) > 1

@@ -13,18 +13,21 @@ func showsGCP(p *Path) bool {
 	if p.ServiceAccount != nil && names(p.ServiceAccount, inventory.GCP) {
 		return true
 	}
-	// A grant to a whole namespace or pool does not say that each pod in it signs in.
+	// A grant to a whole pool does not say that each pod in it signs in.
 	return len(p.meantGrants()) > 0
 }
 
-// meantGrants lists the direct grants that spell out the path's account or, failing that, that are plainly
-// near misses for it: they name an account that is not in view, and this one is.
+// meantGrants lists the direct grants that spell out the path's account. Failing that, and for an account of the
+// workload's own, it lists those for its namespace and the plain near misses, whose account is not in view.
 func (p *Path) meantGrants() []*inventory.Grant {
 	grants := filter(p.World.Grants, isDirect)
 	if exact := filter(grants, func(g *inventory.Grant) bool { return p.SpellsOut(g.Principal.Text) }); len(exact) > 0 || p.ServiceAccount == nil || p.Account.Text == "default" {
 		return exact
 	}
 	return filter(grants, func(g *inventory.Grant) bool {
+		if strings.HasSuffix(g.Principal.Text, "/namespace/"+p.Namespace.Text) {
+			return p.Pod != nil && p.Pod.HostNetwork.Bool(sym.No) == sym.No
+		}
 		m := memberForm.FindStringSubmatch(g.Principal.Text)
 		if m == nil || p.accountExists(m[1], m[2]) {
 			return false

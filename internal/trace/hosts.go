@@ -57,6 +57,11 @@ func (p *Path) followHost() bool {
 		}
 	}
 	login := cliLogin.FindString(program.Command.Text)
+	// Where the choice matters, a variable that the program does not read chooses nothing.
+	unread := login != "" && !IsRover(program.Image.Text) || settings["ARM_USE_MSI"].Bool(sym.No) == sym.Yes && p.Ref.Name != "ARM_CLIENT_ID" && !IsRover(program.Image.Text)
+	if unread && h.SystemAssigned == sym.No && len(h.UserAssigned) > 1 {
+		p.Ref = inventory.Var{}
+	}
 	if m := cliIdentity.FindStringSubmatch(login); m != nil {
 		p.Ref = inventory.Var{Name: "az login", Value: inScript(m[1])}
 		if use := shellUse.FindStringSubmatch(m[1]); use != nil && settings[use[1]].Text != "" {

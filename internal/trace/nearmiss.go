@@ -26,6 +26,8 @@ const (
 	// OtherNamespace and OtherName are an unused account or association that differs only in that.
 	OtherNamespace
 	OtherName
+	// OtherCluster is an unused association for the account on another cluster.
+	OtherCluster
 	// Beside is an unused account next to a pod that names none.
 	Beside
 	// Unnamed is an identity that trusts the account, which does not name it.
@@ -198,6 +200,9 @@ func (p *Path) compare(namespace, name string, release *inventory.Release) *Near
 		sure := generated(name, p.Account.Text, release, p.Owner().Release) || Near(name, p.Account.Text)
 		// A name that no account has, and that is this one's but for a habit, was meant for this one.
 		habits := []string{p.Account.Text + "-sa", strings.TrimSuffix(p.Account.Text, "-sa"), p.Namespace.Text + ":" + p.Account.Text, p.AccountRef(), p.Subject()}
+		if r := p.Owner().Release; r != nil && related(name, p.Account.Text) {
+			habits = append(habits, r.Chart, r.Name.Text)
+		}
 		sure = sure || p.Presence == Found && slices.Contains(habits, name) && !p.accountExists(namespace, name)
 		if sure || related(name, p.Account.Text) && (wanted || p.Presence == Missing) {
 			return &NearMiss{Kind: OtherName, Sure: sure || wanted}
@@ -253,10 +258,19 @@ func (p *Path) spareAssociation() *NearMiss {
 	}
 	var misses []*NearMiss
 	for _, a := range p.World.Associations {
-		if p.World.running[a] || p.World.claimed[a] && p.Object.Kind == "ServiceAccount" || a.Addon != nil {
-			continue
+		var miss *NearMiss
+		switch {
+		case p.World.running[a] || p.World.claimed[a] && p.Object.Kind == "ServiceAccount":
+		case a.Addon != nil:
+			if p.Object.Kind == "Addon" && a.Addon.Unit == p.Object.Unit && a.Addon.Address == p.Object.Address && a.Addon.Name.Text == p.Object.Name.Text {
+				miss = &NearMiss{Kind: OtherName, Sure: true}
+			}
+		case p.Cluster != nil && a.Namespace.Text+"/"+a.Account.Text == p.AccountRef() && p.World.On(p.Cluster, a.Cluster.Text, a.Unit) == sym.No:
+			miss = &NearMiss{Kind: OtherCluster, Sure: a.Unit == p.Cluster.Unit && len(p.Alternatives) == 0}
+		default:
+			miss = p.compare(a.Namespace.Text, a.Account.Text, nil)
 		}
-		if miss := p.compare(a.Namespace.Text, a.Account.Text, nil); miss != nil {
+		if miss != nil {
 			miss.Association = a
 			misses = append(misses, miss)
 		}

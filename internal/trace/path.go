@@ -175,6 +175,8 @@ type PodIdentityFacts struct {
 	// Unused are the bindings that no pod in view selects.
 	Unused    []*inventory.Object
 	Installed bool
+	// Unbound is a client id that a program asks for, and that no binding gives the pod.
+	Unbound inventory.Var
 	// Separated is set when namespaced matching keeps the binding from the pod.
 	Separated bool
 }

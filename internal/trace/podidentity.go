@@ -31,17 +31,35 @@ func (p *Path) usesPodIdentity(programs []*Program) bool {
 	}
 	p.Mechanism, p.Programs, p.Injection = AADPodIdentity, programs, inventory.Injection{}
 	if facts.Identity != nil {
-		p.Ref = inventory.Var{Name: "clientID", Value: facts.Identity.Spec().Value("clientID").Else(facts.Identity.Spec().Value("ClientID"))}
+		p.Ref = inventory.Var{Name: "clientID", Value: clientID(facts.Identity)}
 		if p.findTarget(); p.Join == BySubject {
 			p.Target = nil
 		}
 	}
 	for _, program := range programs {
+		if id := program.ID; id.Set == sym.Yes && !id.Injected && id.Text != "" && facts.Identity != nil && !p.bindsID(id.Text) {
+			facts.Unbound = id
+		}
 		if program.Client != nil {
 			p.Needs = append(p.Needs, program.Client.StateNeeds(program.Env)...)
 		}
 	}
 	return true
+}
+
+// bindsID reports whether some binding with the pod's selector may give it this client id.
+func (p *Path) bindsID(id string) bool {
+	return slices.ContainsFunc(p.World.OfKind(azure.PodIdentityGroup, "AzureIdentityBinding"), func(binding *inventory.Object) bool {
+		if p.M.Equal(Selector(binding).Text, p.PodIdentity.Label.Text) == sym.No {
+			return false
+		}
+		identity := p.World.One(binding, "AzureIdentity", binding.Namespace.Text, BoundName(binding).Text)
+		return identity == nil || p.M.Fork().MatchFold(clientID(identity).Text, id) != sym.No
+	})
+}
+
+func clientID(identity *inventory.Object) inventory.Value {
+	return identity.Spec().Value("clientID").Else(identity.Spec().Value("ClientID"))
 }
 
 // Selector reads a binding's selector. Before 1.6 the fields were capitalised.

@@ -105,6 +105,7 @@ func Build(inv *inventory.Inventory) *World {
 	}
 	w.doubtJoins()
 	w.addUnclaimed()
+	w.dropUnused()
 	w.addHosts()
 	return w
 }
@@ -171,6 +172,27 @@ func (w *World) doubtJoins() {
 			p.Join = BySubject
 		}
 	}
+}
+
+// dropUnused removes the refused path of an account that nothing runs as, when another path tells its story:
+// one whose near miss it is, or one whose account the same release made from the same annotation.
+func (w *World) dropUnused() {
+	used := filter(w.Paths, func(q *Path) bool { return q.Object.Kind != "ServiceAccount" })
+	w.Paths = slices.DeleteFunc(w.Paths, func(p *Path) bool {
+		return p.Object.Kind == "ServiceAccount" && p.Accepted() == sym.No && slices.ContainsFunc(used, func(q *Path) bool {
+			if q.NearMiss != nil && q.NearMiss.Sure && q.NearMiss.Account == p.Object {
+				return true
+			}
+			return p.SharesAnnotation(q)
+		})
+	})
+}
+
+// SharesAnnotation reports whether two paths have different accounts, to which one release gave one annotation line.
+func (p *Path) SharesAnnotation(q *Path) bool {
+	a, b, key := p.ServiceAccount, q.ServiceAccount, inventory.IdentityKeys[p.Cloud]
+	return a != nil && b != nil && a != b && a.Release != nil && a.Release == b.Release && names(a, p.Cloud) && p.Annotation(key).Text == q.Annotation(key).Text &&
+		inventory.Locate(p.Annotation(key).Origin).At == inventory.Locate(q.Annotation(key).Origin).At
 }
 
 // addUnclaimed gives a path to each association and trust whose account is not in view.

@@ -69,6 +69,8 @@ func (c *config) cluster() {
 	// A file with no nodes is mostly a fragment for one command, such as create iamserviceaccount.
 	auto := c.Root.Value("autoModeConfig", "enabled").Bool(sym.No)
 	whole := auto != sym.No || len(c.Root.Each("nodeGroups"))+len(c.Root.Each("managedNodeGroups"))+len(c.Root.Each("fargateProfiles")) > 0
+	// Associations and add-ons are made by different commands, unless the file makes the cluster.
+	whole = whole || len(c.Root.Each("iam", "podIdentityAssociations")) > 0 && len(c.Root.Each("addons")) > 0
 	with := c.Root.Value("iam", "withOIDC")
 	// eksctl refuses serviceAccounts without withOIDC, whatever the cluster has.
 	whole = whole || with.Bool(sym.No) == sym.No && len(c.Root.Each("iam", "serviceAccounts")) > 0

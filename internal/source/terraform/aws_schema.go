@@ -12,9 +12,12 @@ import (
 const eksIssuer = "identity.0.oidc.0.issuer"
 
 var eksAttributes = attributes{
-	"id":       argument("name"),
-	"arn":      func(b *eval.Block) any { return arn(b, "eks", awsRegion(b), "cluster/"+b.Attr("name")) },
-	"endpoint": minted("endpoint", nil),
+	"id":  argument("name"),
+	"arn": func(b *eval.Block) any { return arn(b, "eks", awsRegion(b), "cluster/"+b.Attr("name")) },
+	// Whatever its host, the endpoint has no path, so it is never taken for the issuer.
+	"endpoint": func(b *eval.Block) any {
+		return cmp.Or(b.Stored("endpoint"), "https://"+b.ID("endpoint", sym.HostPath)+".eks."+awsDomain(b))
+	},
 	eksIssuer: func(b *eval.Block) any {
 		return cmp.Or(b.Stored(eksIssuer), "https://oidc.eks."+awsRegion(b)+"."+awsDomain(b)+"/id/"+b.ID("issuer_id", sym.ID))
 	},

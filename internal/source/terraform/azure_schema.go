@@ -11,7 +11,7 @@ import (
 
 var aksAttributes = attributes{
 	"id":                       armID("Microsoft.ContainerService/managedClusters"),
-	"fqdn":                     minted("fqdn", nil),
+	"fqdn":                     func(b *eval.Block) any { return cmp.Or(b.Stored("fqdn"), b.ID("fqdn", sym.HostPath)+".azmk8s.io") },
 	"kube_config.0.host":       minted("host", nil),
 	"kube_admin_config.0.host": minted("host", nil),
 	// The host differs by cloud and by the cluster's age. The final slash is always there.

@@ -284,8 +284,10 @@ func (t *tracer) parts(s site, text string) {
 				name, _ := referent(ref.Traversal)
 				note = name + " is set here"
 			}
-			inCaller := func(at inventory.Pos) bool { return filepath.Dir(at.File) != filepath.Dir(ref.Range().Filename) }
-			if i := slices.IndexFunc(inner.marks, inCaller); i >= 0 && s.env.Scope != t.top && !s.env.foreign() {
+			inRoot := func(at inventory.Pos) bool {
+				return filepath.ToSlash(filepath.Dir(at.File)) == t.opts.FS.Rel(t.top.Module.Dir)
+			}
+			if i := slices.IndexFunc(inner.marks, inRoot); i >= 0 && s.env.Scope != t.top && !s.env.foreign() {
 				parts = append(parts, part{inventory.Step{Pos: inner.marks[i], Note: "it is passed in here", Argument: value}, len(value)})
 			}
 			parts = append(parts, part{inventory.Step{Pos: inner.marks[n-1], Note: note}, len(value)})
