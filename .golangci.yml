@@ -129,6 +129,12 @@ linters:
             - github.com/idpath/idpath/internal/inventory
             - github.com/idpath/idpath/internal/sym
           deny: *layers
+        host:
+          list-mode: lax
+          files: ["**/internal/host/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/cloud
+          deny: *layers
         pure:
           list-mode: lax
           files: ["**/internal/cloud/**", "**/internal/consumer/**", "**/internal/trace/**", "**/internal/rules/**", "!$test"]

@@ -63,7 +63,7 @@ a secret, and names the one that is broken: the line, the error it causes and th
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nhint: see %s --help", err, c.CommandPath())
 	})
-	root.AddCommand(checkCommand(p), rulesCommand(p))
+	root.AddCommand(checkCommand(p), rulesCommand(p), proxyCommand(p))
 	root.SetArgs(append([]string{}, p.Args...))
 	root.SetIn(p.Stdin)
 	root.SetOut(p.Stdout)
@@ -93,9 +93,16 @@ func version() string {
 // colour reports whether stdout is a terminal whose user has not asked for plain text.
 func (p Process) colour() bool {
 	file, ok := p.Stdout.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && !slices.ContainsFunc(p.Environ, func(entry string) bool {
-		return strings.HasPrefix(entry, "NO_COLOR=") && entry != "NO_COLOR=" || entry == "TERM=dumb"
-	})
+	return ok && term.IsTerminal(int(file.Fd())) && p.getenv("NO_COLOR") == "" && p.getenv("TERM") != "dumb"
+}
+
+func (p Process) getenv(name string) string {
+	for _, entry := range p.Environ {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
 }
 
 // A choice is a flag that takes one of some words; the first is its default.

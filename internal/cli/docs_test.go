@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
@@ -60,11 +61,13 @@ func TestDocsShowRealOutput(t *testing.T) {
 
 func TestDocsNameEveryFlag(t *testing.T) {
 	page := readTree(t, projectDir+"/docs")["commands.md"]
-	checkCommand(Process{}).Flags().VisitAll(func(f *pflag.Flag) {
-		if !strings.Contains(page, "`--"+f.Name) {
-			t.Errorf("docs/commands.md lacks --%s", f.Name)
-		}
-	})
+	for _, cmd := range []*cobra.Command{checkCommand(Process{}), proxyCommand(Process{})} {
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			if !strings.Contains(page, "`--"+f.Name) {
+				t.Errorf("docs/commands.md lacks --%s of %s", f.Name, cmd.Name())
+			}
+		})
+	}
 }
 
 // The guide promises that the runner's own token works on old runners too.

@@ -2,11 +2,9 @@ package cli
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -17,21 +15,14 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/idpath/idpath/internal/finding"
+	"github.com/idpath/idpath/internal/host/entratest"
 	"github.com/idpath/idpath/internal/load"
 )
 
 func TestMain(m *testing.M) {
 	load.ServeIfChild()
-	http.DefaultTransport.(*http.Transport).DialContext = loopbackOnly
+	http.DefaultTransport.(*http.Transport).DialContext = entratest.DialLoopback
 	testscript.Main(m, map[string]func(){"idpath": func() { os.Exit(Main()) }})
-}
-
-// loopbackOnly keeps a library that fetches against our wishes from reaching any real host.
-func loopbackOnly(ctx context.Context, network, address string) (net.Conn, error) {
-	if host, _, err := net.SplitHostPort(address); err != nil || !net.ParseIP(host).IsLoopback() {
-		return nil, errors.New("tests may dial only loopback, not " + address)
-	}
-	return (&net.Dialer{}).DialContext(ctx, network, address)
 }
 
 // run runs a command in this process.

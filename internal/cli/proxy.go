@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/idpath/idpath/internal/host"
+)
+
+func proxyCommand(p Process) *cobra.Command {
+	var port uint16
+	cmd := &cobra.Command{
+		Use:   "proxy",
+		Short: "Serve Azure managed identity on loopback, from the pod's federated token",
+		Long: `Serve Azure managed identity tokens on loopback, to programs that know nothing of workload identity.
+Run it as a sidecar in a pod that has the webhook's variables. It needs no privileges.
+
+Point a program at it with one of:
+  ARM_MSI_ENDPOINT=http://127.0.0.1:PORT` + host.IMDSPath + `
+  IDENTITY_ENDPOINT=http://127.0.0.1:PORT` + host.AppServicePath + `, and one IDENTITY_HEADER for it and the proxy`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			federation, err := host.FederationFrom(p.getenv, http.DefaultClient)
+			if err != nil {
+				return err
+			}
+			log := slog.New(slog.NewTextHandler(p.Stderr, nil))
+			cache := &host.Cache{Source: federation.Token, Log: log, Now: time.Now}
+			return serve(cmd.Context(), port, &host.Adapter{Source: cache.Token, Secret: p.getenv("IDENTITY_HEADER")}, log)
+		},
+	}
+	cmd.Flags().Uint16Var(&port, "port", 8169, "listen on this `PORT` of 127.0.0.1; 0 picks a free one")
+	return cmd
+}
+
+// serve runs a server on loopback until the process is told to stop, and then lets its requests finish.
+func serve(ctx context.Context, port uint16, handler http.Handler, log *slog.Logger) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
+	if err != nil {
+		return fmt.Errorf("%w\nhint: choose another --port", err)
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	log.Info("listening", "address", listener.Addr().String())
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+	defer cancel()
+	return server.Shutdown(grace)
+}
