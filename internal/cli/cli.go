@@ -46,7 +46,11 @@ func Main() int {
 		fmt.Fprintln(os.Stderr, "idpath: error: finding the working directory:", err)
 		return exitFailure
 	}
-	return Run(Process{Args: os.Args[1:], Environ: os.Environ(), Dir: dir, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
+	args := os.Args[1:]
+	if name := programName(os.Args[0]); slices.Contains(wrapped, name) {
+		args = append([]string{"exec", "--", name}, args...)
+	}
+	return Run(Process{Args: args, Environ: os.Environ(), Dir: dir, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
 }
 
 // Run runs one command.
@@ -63,12 +67,16 @@ a secret, and names the one that is broken: the line, the error it causes and th
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nhint: see %s --help", err, c.CommandPath())
 	})
-	root.AddCommand(checkCommand(p), rulesCommand(p), proxyCommand(p))
+	root.AddCommand(checkCommand(p), rulesCommand(p), execCommand(p), proxyCommand(p))
 	root.SetArgs(append([]string{}, p.Args...))
 	root.SetIn(p.Stdin)
 	root.SetOut(p.Stdout)
 	root.SetErr(p.Stderr)
-	switch err := root.Execute(); {
+	err := root.Execute()
+	if status, ok := errors.AsType[childStatus](err); ok {
+		return int(status)
+	}
+	switch {
 	case err == nil:
 		return exitOK
 	case errors.Is(err, errFound):

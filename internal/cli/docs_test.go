@@ -61,7 +61,7 @@ func TestDocsShowRealOutput(t *testing.T) {
 
 func TestDocsNameEveryFlag(t *testing.T) {
 	page := readTree(t, projectDir+"/docs")["commands.md"]
-	for _, cmd := range []*cobra.Command{checkCommand(Process{}), proxyCommand(Process{})} {
+	for _, cmd := range []*cobra.Command{checkCommand(Process{}), execCommand(Process{}), proxyCommand(Process{})} {
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
 			if !strings.Contains(page, "`--"+f.Name) {
 				t.Errorf("docs/commands.md lacks --%s of %s", f.Name, cmd.Name())

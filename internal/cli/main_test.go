@@ -22,7 +22,8 @@ import (
 func TestMain(m *testing.M) {
 	load.ServeIfChild()
 	http.DefaultTransport.(*http.Transport).DialContext = entratest.DialLoopback
-	testscript.Main(m, map[string]func(){"idpath": func() { os.Exit(Main()) }})
+	main := func() { os.Exit(Main()) }
+	testscript.Main(m, map[string]func(){"idpath": main, "tofu": main})
 }
 
 // run runs a command in this process.

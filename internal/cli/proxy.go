@@ -42,6 +42,10 @@ Point a program at it with one of:
 	return cmd
 }
 
+func newServer(handler http.Handler) *http.Server {
+	return &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+}
+
 // serve runs a server on loopback until the process is told to stop, and then lets its requests finish.
 func serve(ctx context.Context, port uint16, handler http.Handler, log *slog.Logger) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
@@ -50,7 +54,7 @@ func serve(ctx context.Context, port uint16, handler http.Handler, log *slog.Log
 	if err != nil {
 		return fmt.Errorf("%w\nhint: choose another --port", err)
 	}
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	server := newServer(handler)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	log.Info("listening", "address", listener.Addr().String())

@@ -100,6 +100,10 @@ func (f *Federation) Token(ctx context.Context, r Request) (Token, error) {
 	if err != nil {
 		return Token{}, &Refusal{"invalid_request", err.Error()}
 	}
+	return ask(ctx, credential, r)
+}
+
+func ask(ctx context.Context, credential azcore.TokenCredential, r Request) (Token, error) {
 	token, err := credential.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{strings.TrimSuffix(r.Resource, "/.default") + "/.default"}})
 	if err != nil {
 		return Token{}, classify(err)

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/term"
+)
+
+// A childStatus ends a command with the exit status of the program that it ran.
+type childStatus int
+
+func (s childStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// findProgram searches like a shell, but passes over idpath itself, which may be linked under the program's name.
+func findProgram(name, searchPath string) (string, error) {
+	candidates := []string{name}
+	if !strings.ContainsAny(name, `/\`) {
+		candidates = nil
+		for _, dir := range filepath.SplitList(searchPath) {
+			if filepath.IsAbs(dir) {
+				candidates = append(candidates, filepath.Join(dir, name))
+			}
+		}
+	}
+	for _, candidate := range candidates {
+		if path, err := exec.LookPath(candidate); err == nil && (!slices.Contains(wrapped, programName(path)) || !isSelf(path)) {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("found no program %s to run\nhint: put its folder on PATH, or give its full path", name)
+}
+
+func programName(path string) string { return strings.TrimSuffix(filepath.Base(path), ".exe") }
+
+func isSelf(path string) bool {
+	executable, _ := os.Executable() // with no name, Stat fails
+	self, err := os.Stat(executable)
+	other, otherErr := os.Stat(path)
+	return err == nil && otherErr == nil && os.SameFile(self, other)
+}
+
+// become replaces this process with the program, where the system allows, so that even SIGKILL reaches it.
+func (p Process) become(program string, args, env []string) error {
+	if runtime.GOOS == "windows" || p.Stdout != os.Stdout {
+		return p.runChild(program, args, env)
+	}
+	return fmt.Errorf("running %s: %w", program, syscall.Exec(program, args, env))
+}
+
+// runChild runs the program to its end, and passes on signals and its exit status.
+func (p Process) runChild(program string, args, env []string) error {
+	child := &exec.Cmd{Path: program, Args: args, Env: append([]string{}, env...), Dir: p.Dir, Stdin: p.Stdin, Stdout: p.Stdout, Stderr: p.Stderr}
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	defer signal.Stop(signals)
+	if err := child.Start(); err != nil {
+		return fmt.Errorf("running %s: %w", program, err)
+	}
+	// A terminal interrupts the child too, and Terraform takes a second interrupt as an order to stop without saving.
+	onTerminal := slices.ContainsFunc([]*os.File{os.Stdin, os.Stdout, os.Stderr}, func(f *os.File) bool { return term.IsTerminal(int(f.Fd())) })
+	done := make(chan error, 1)
+	go func() { done <- child.Wait() }()
+	for {
+		select {
+		case s := <-signals:
+			if s != os.Interrupt || !onTerminal {
+				_ = child.Process.Signal(s) // it may just have ended
+			}
+		case err := <-done:
+			exit, ended := errors.AsType[*exec.ExitError](err)
+			if !ended {
+				return err
+			}
+			if status, ok := exit.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+				return childStatus(128 + int(status.Signal()))
+			}
+			return childStatus(exit.ExitCode())
+		}
+	}
+}

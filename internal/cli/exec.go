@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/idpath/idpath/internal/host"
+)
+
+// wrapped lists the programs that idpath stands in for, when it is linked under their names.
+var wrapped = []string{"terraform", "tofu"}
+
+func execCommand(p Process) *cobra.Command {
+	var metadata string
+	var noMetadata bool
+	cmd := &cobra.Command{
+		Use:   "exec [flags] -- COMMAND [ARG...]",
+		Short: "Run Terraform, or any program, signed in as the host's identity",
+		Long: `Run a program with the variables that Terraform, OpenTofu and their Azure providers need to sign in
+as this pod or host. Variables that you have set win. The exit status is the program's.
+
+Linked as terraform or tofu, earlier on PATH than the real one, idpath does this for that program.`,
+		Example: "  idpath exec -- terraform apply",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("exec needs a command\nhint: write it as in idpath exec -- terraform plan")
+			}
+			program, err := findProgram(args[0], p.getenv("PATH"))
+			if err != nil {
+				return err
+			}
+			direct := http.DefaultTransport.(*http.Transport).Clone()
+			direct.Proxy = nil
+			options := host.Options{Getenv: p.getenv, Entra: http.DefaultClient, Local: &http.Client{Transport: direct}, NoMetadata: noMetadata || p.getenv("IDPATH_NO_METADATA") != ""}
+			if text := cmp.Or(metadata, p.getenv("IDPATH_METADATA_URL")); text != "" {
+				if options.Metadata, err = url.Parse(text); err != nil || options.Metadata.Host == "" || !strings.HasPrefix(options.Metadata.Scheme, "http") {
+					return fmt.Errorf("the metadata address %q is no URL\nhint: write it as in http://127.0.0.1:8080", text)
+				}
+			}
+			return p.runSignedIn(cmd.Context(), options, program, args)
+		},
+	}
+	cmd.Flags().SetInterspersed(false)
+	cmd.Flags().StringVar(&metadata, "metadata-url", "", "ask `URL` in place of http://169.254.169.254 (or set IDPATH_METADATA_URL)")
+	cmd.Flags().BoolVar(&noMetadata, "no-metadata", false, "never ask the metadata address (or set IDPATH_NO_METADATA)")
+	return cmd
+}
+
+func (p Process) runSignedIn(ctx context.Context, options host.Options, program string, args []string) error {
+	settings, err := host.TerraformSettings(ctx, options)
+	if err != nil {
+		return err
+	}
+	if settings.Note != "" {
+		_, _ = fmt.Fprintln(p.Stderr, "idpath: warning: "+settings.Note) // the program still runs
+	}
+	if settings.Adapt == nil {
+		return p.become(program, args, p.environ(settings))
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return fmt.Errorf("starting the token adapter: %w", err)
+	}
+	// Terraform sends no secret header, so the secret is in the URL, which only the program is told.
+	secret := rand.Text()
+	cache := &host.Cache{Source: settings.Adapt, Log: slog.New(slog.DiscardHandler), Now: time.Now}
+	server := newServer(http.StripPrefix("/"+secret, &host.Adapter{Source: cache.Token, Secret: secret}))
+	go func() { _ = server.Serve(listener) }() // it ends when closed
+	defer func() { _ = server.Close() }()
+
+	base := "http://" + listener.Addr().String() + "/" + secret
+	settings.Defaults["ARM_MSI_ENDPOINT"] = base + host.IMDSPath
+	if p.getenv("IDENTITY_ENDPOINT")+p.getenv("IDENTITY_HEADER") == "" {
+		settings.Defaults["IDENTITY_ENDPOINT"], settings.Defaults["IDENTITY_HEADER"] = base+host.AppServicePath, secret
+	}
+	return p.runChild(program, args, p.environ(settings))
+}
+
+func (p Process) environ(s host.Settings) []string {
+	env := slices.DeleteFunc(slices.Clone(p.Environ), func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		return slices.Contains(s.Remove, name) || value == "" && s.Defaults[name] != ""
+	})
+	for _, name := range slices.Sorted(maps.Keys(s.Defaults)) {
+		if p.getenv(name) == "" && s.Defaults[name] != "" {
+			env = append(env, name+"="+s.Defaults[name])
+		}
+	}
+	return env
+}

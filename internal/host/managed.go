@@ -1,0 +1,72 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
+)
+
+const metadataHost = "169.254.169.254"
+
+// A ManagedIdentity is the identity of an Azure host. The SDK finds its endpoint from this process's environment.
+type ManagedIdentity struct {
+	// ClientID chooses among user-assigned identities, for requests that do not.
+	ClientID string
+	// Metadata, if set, stands in for the link-local metadata address.
+	Metadata *url.URL
+	Client   *http.Client
+}
+
+// Do sends a request of the SDK's, which has no setting for the metadata address.
+func (m *ManagedIdentity) Do(r *http.Request) (*http.Response, error) {
+	if m.Metadata != nil && r.URL.Host == metadataHost {
+		r = r.Clone(r.Context())
+		r.URL.Scheme, r.URL.Host, r.Host = m.Metadata.Scheme, m.Metadata.Host, ""
+	}
+	return m.Client.Do(r)
+}
+
+// Token asks the host. It is a Source.
+func (m *ManagedIdentity) Token(ctx context.Context, r Request) (Token, error) {
+	options := &azidentity.ManagedIdentityCredentialOptions{ClientOptions: azcore.ClientOptions{Transport: m, Retry: policy.RetryOptions{MaxRetries: -1}}}
+	if r.ClientID == "" {
+		r.ClientID = m.ClientID
+	}
+	if r.ClientID != "" {
+		options.ID = azidentity.ClientID(r.ClientID)
+	}
+	credential, err := azidentity.NewManagedIdentityCredential(options)
+	if err != nil {
+		return Token{}, &Refusal{"invalid_request", err.Error()}
+	}
+	return ask(ctx, credential, r)
+}
+
+// A Principal is whom an access token is for.
+type Principal struct {
+	ObjectID string `json:"oid"`
+	TenantID string `json:"tid"`
+	ClientID string `json:"appid"`
+}
+
+// PrincipalOf reads a token that the host has just given us, and so does not verify it. Instance
+// metadata could say more, but Container Instances and App Service do not serve it.
+func PrincipalOf(t Token) (Principal, error) {
+	var p Principal
+	parsed, err := jwt.ParseSigned(strings.TrimSpace(t.Secret), []jose.SignatureAlgorithm{jose.RS256})
+	if err == nil {
+		err = parsed.UnsafeClaimsWithoutVerification(&p)
+	}
+	if err != nil || p.TenantID == "" {
+		return p, fmt.Errorf("the host's access token is no JWT with a tenant (%d bytes)", len(t.Secret))
+	}
+	return p, nil
+}
