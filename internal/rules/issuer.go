@@ -112,7 +112,9 @@ var providerOfOtherCluster = &rule{
 		issuer := p.M.WithoutScheme(p.Cluster.Issuer.Text)
 		for _, provider := range p.World.Providers {
 			trusted := slices.ContainsFunc(aws.FederatedPrincipals(p.Target.Trust), func(v inventory.Value) bool { return p.M.Fork().Match(v.Text, provider.ARN) == sym.Yes })
-			if !trusted || strings.HasPrefix(provider.Issuer.Text, aws.GitHubIssuer) || p.M.Equal(provider.Issuer.Text, issuer) != sym.No {
+			// One that registers the cluster's API endpoint was meant for it, whatever the role names.
+			meant := trusted || slices.Contains(p.Cluster.Endpoints, "https://"+provider.Issuer.Text)
+			if !meant || strings.HasPrefix(provider.Issuer.Text, aws.GitHubIssuer) || p.M.Equal(provider.Issuer.Text, issuer) != sym.No {
 				continue
 			}
 			return &finding.Fault{
