@@ -2,6 +2,7 @@ version: "2"
 
 run:
   timeout: 10m
+  build-tags: [e2e]
 
 linters:
   default: standard
@@ -134,6 +135,36 @@ linters:
           files: ["**/internal/host/**", "!$test"]
           allow:
             - github.com/idpath/idpath/internal/cloud
+          deny: *layers
+        probe:
+          list-mode: lax
+          files: ["**/internal/probe/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/cloud
+            - github.com/idpath/idpath/internal/finding
+            - github.com/idpath/idpath/internal/host
+            - github.com/idpath/idpath/internal/inventory
+            - github.com/idpath/idpath/internal/rules
+          deny: *layers
+        emulator:
+          list-mode: lax
+          files: ["**/internal/emulator/**", "**/internal/sandbox/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/cloud
+            - github.com/idpath/idpath/internal/inventory
+            - github.com/idpath/idpath/internal/sym
+          deny: *layers
+        rehearsal:
+          list-mode: lax
+          files: ["**/internal/rehearsal/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/cloud
+            - github.com/idpath/idpath/internal/emulator
+            - github.com/idpath/idpath/internal/finding
+            - github.com/idpath/idpath/internal/inventory
+            - github.com/idpath/idpath/internal/rules
+            - github.com/idpath/idpath/internal/sym
+            - github.com/idpath/idpath/internal/trace
           deny: *layers
         pure:
           list-mode: lax

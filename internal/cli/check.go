@@ -6,17 +6,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/idpath/idpath/internal/finding"
-	"github.com/idpath/idpath/internal/load"
 	"github.com/idpath/idpath/internal/report"
 	"github.com/idpath/idpath/internal/rules"
 	"github.com/idpath/idpath/internal/source/files"
 	"github.com/idpath/idpath/internal/sym"
-	"github.com/idpath/idpath/internal/trace"
 )
 
 type checkFlags struct {
-	load.Options
-	selection
+	inputs
 	format, failOn *choice
 	verbose        bool
 }
@@ -42,42 +39,25 @@ Exit status: 0 if no error is found, 1 if one is (see --fail-on), 2 if it could 
 	flags := cmd.Flags()
 	flags.Var(f.format, "format", "how to print the result")
 	flags.Var(f.failOn, "fail-on", "the mildest result that gives exit status 1")
-	flags.Func("var", "set a Terraform variable, as `NAME=VALUE`", func(s string) error {
-		f.Variables = append(f.Variables, load.Variable{Assignment: s})
-		return nil
-	})
-	flags.Func("var-file", "read Terraform variables from `FILE`", func(s string) error {
-		f.Variables = append(f.Variables, load.Variable{File: s})
-		return nil
-	})
-	flags.StringArrayVar(&f.States, "state", nil, "fill in ids from `FILE`, a state or the output of terraform show -json")
-	flags.StringVarP(&f.workload, "workload", "w", "", "show only `KIND/NAME`, such as deploy/api or sa/api")
-	flags.StringVarP(&f.namespace, "namespace", "n", "", "show only `NAMESPACE`, and take manifests that name none to be in it")
+	f.addFlags(flags, "show only")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show what each link rests on, and cut no list short")
 	return cmd
 }
 
 func (f *checkFlags) run(p Process, paths []string) error {
-	if err := f.validate(); err != nil {
-		return err
-	}
-	if f.Paths = paths; len(paths) == 0 {
-		f.Paths = []string{"."}
-	}
-	f.Stdin, f.Environment, f.Namespace = p.Stdin, p.Environ, f.namespace
 	fs := files.New(p.Dir)
-	inv, err := load.Load(fs, f.Options)
+	w, err := f.read(p, fs, paths)
 	if err != nil {
 		return err
 	}
-	result, err := f.apply(rules.Judge(trace.Build(inv)))
+	result, err := f.apply(rules.Judge(w))
 	if err != nil {
 		return err
 	}
 	if f.format.value == "json" {
 		err = report.JSON(p.Stdout, result)
 	} else {
-		err = report.Text(p.Stdout, result, report.TextOptions{Source: sourceLines(fs, inv.Symbols), Colour: p.colour(), Verbose: f.verbose})
+		err = report.Text(p.Stdout, result, report.TextOptions{Source: sourceLines(fs, w.Symbols), Colour: p.colour(), Verbose: f.verbose})
 	}
 	if err == nil && fails(result, f.failOn.value) {
 		return errFound

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/term"
 )
@@ -56,14 +58,48 @@ func (p Process) become(program string, args, env []string) error {
 	return fmt.Errorf("running %s: %w", program, syscall.Exec(program, args, env))
 }
 
-// runChild runs the program to its end, and passes on signals and its exit status.
+// findOrSelf is findProgram, for which idpath need not be on the search path.
+func (p Process) findOrSelf(name string) (string, error) {
+	if strings.ContainsAny(name, `/\`) && !filepath.IsAbs(name) {
+		name = filepath.Join(p.Dir, name)
+	}
+	program, err := findProgram(name, p.getenv("PATH"))
+	if err != nil && name == "idpath" {
+		return os.Executable()
+	}
+	return program, err
+}
+
+func (p Process) command(program string, args, env []string) *exec.Cmd {
+	// What the program leaves running may keep its streams open.
+	return &exec.Cmd{Path: program, Args: args, Env: append([]string{}, env...), Dir: p.Dir, Stdin: p.Stdin, Stdout: p.Stdout, Stderr: p.Stderr, WaitDelay: stopGrace}
+}
+
+// runChild runs the program to its end.
 func (p Process) runChild(program string, args, env []string) error {
-	child := &exec.Cmd{Path: program, Args: args, Env: append([]string{}, env...), Dir: p.Dir, Stdin: p.Stdin, Stdout: p.Stdout, Stderr: p.Stderr}
-	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	child := p.command(program, args, env)
+	signals := catchSignals()
 	defer signal.Stop(signals)
 	if err := child.Start(); err != nil {
 		return fmt.Errorf("running %s: %w", program, err)
+	}
+	return await(child, signals, 0)
+}
+
+func catchSignals() chan os.Signal {
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	return signals
+}
+
+// stopGrace is how long a program has to end by itself, once its time is up.
+const stopGrace = 2 * time.Second
+
+// await passes on signals and the exit status. After a limit other than 0 it stops the child, and returns context.DeadlineExceeded.
+func await(child *exec.Cmd, signals <-chan os.Signal, limit time.Duration) error {
+	var expired, kill <-chan time.Time
+	if limit > 0 {
+		expired = time.After(limit)
 	}
 	// A terminal interrupts the child too, and Terraform takes a second interrupt as an order to stop without saving.
 	onTerminal := slices.ContainsFunc([]*os.File{os.Stdin, os.Stdout, os.Stderr}, func(f *os.File) bool { return term.IsTerminal(int(f.Fd())) })
@@ -75,7 +111,14 @@ func (p Process) runChild(program string, args, env []string) error {
 			if s != os.Interrupt || !onTerminal {
 				_ = child.Process.Signal(s) // it may just have ended
 			}
+		case <-expired:
+			_, kill = child.Process.Signal(syscall.SIGTERM), time.After(stopGrace)
+		case <-kill:
+			_ = child.Process.Kill()
 		case err := <-done:
+			if kill != nil {
+				return context.DeadlineExceeded
+			}
 			exit, ended := errors.AsType[*exec.ExitError](err)
 			if !ended {
 				return err

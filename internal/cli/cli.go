@@ -18,6 +18,7 @@ import (
 
 	"github.com/idpath/idpath/internal/load"
 	"github.com/idpath/idpath/internal/report"
+	"github.com/idpath/idpath/internal/sandbox"
 )
 
 // Exit statuses.
@@ -46,11 +47,22 @@ func Main() int {
 		fmt.Fprintln(os.Stderr, "idpath: error: finding the working directory:", err)
 		return exitFailure
 	}
+	if entered, err := sandbox.Enter(); entered {
+		p := Process{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+		if err != nil {
+			return exitFailure // the parent has been told why
+		}
+		return p.status(p.runChild(os.Args[1], os.Args[2:], os.Environ()))
+	}
 	args := os.Args[1:]
 	if name := programName(os.Args[0]); slices.Contains(wrapped, name) {
 		args = append([]string{"exec", "--", name}, args...)
 	}
 	return Run(Process{Args: args, Environ: os.Environ(), Dir: dir, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
+}
+
+func allCommands(p Process) []*cobra.Command {
+	return []*cobra.Command{checkCommand(p), rulesCommand(p), probeCommand(p), execCommand(p), proxyCommand(p), rehearseCommand(p), emulateCommand(p)}
 }
 
 // Run runs one command.
@@ -67,12 +79,16 @@ a secret, and names the one that is broken: the line, the error it causes and th
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nhint: see %s --help", err, c.CommandPath())
 	})
-	root.AddCommand(checkCommand(p), rulesCommand(p), execCommand(p), proxyCommand(p))
+	root.AddCommand(allCommands(p)...)
 	root.SetArgs(append([]string{}, p.Args...))
 	root.SetIn(p.Stdin)
 	root.SetOut(p.Stdout)
 	root.SetErr(p.Stderr)
-	err := root.Execute()
+	return p.status(root.Execute())
+}
+
+// status reports how a command ended, and returns its exit status.
+func (p Process) status(err error) int {
 	if status, ok := errors.AsType[childStatus](err); ok {
 		return int(status)
 	}

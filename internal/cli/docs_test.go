@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
@@ -61,7 +60,7 @@ func TestDocsShowRealOutput(t *testing.T) {
 
 func TestDocsNameEveryFlag(t *testing.T) {
 	page := readTree(t, projectDir+"/docs")["commands.md"]
-	for _, cmd := range []*cobra.Command{checkCommand(Process{}), execCommand(Process{}), proxyCommand(Process{})} {
+	for _, cmd := range allCommands(Process{}) {
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
 			if !strings.Contains(page, "`--"+f.Name) {
 				t.Errorf("docs/commands.md lacks --%s of %s", f.Name, cmd.Name())

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -10,7 +9,6 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -24,8 +22,7 @@ import (
 var wrapped = []string{"terraform", "tofu"}
 
 func execCommand(p Process) *cobra.Command {
-	var metadata string
-	var noMetadata bool
+	var metadata metadataFlags
 	cmd := &cobra.Command{
 		Use:   "exec [flags] -- COMMAND [ARG...]",
 		Short: "Run Terraform, or any program, signed in as the host's identity",
@@ -42,20 +39,15 @@ Linked as terraform or tofu, earlier on PATH than the real one, idpath does this
 			if err != nil {
 				return err
 			}
-			direct := http.DefaultTransport.(*http.Transport).Clone()
-			direct.Proxy = nil
-			options := host.Options{Getenv: p.getenv, Entra: http.DefaultClient, Local: &http.Client{Transport: direct}, NoMetadata: noMetadata || p.getenv("IDPATH_NO_METADATA") != ""}
-			if text := cmp.Or(metadata, p.getenv("IDPATH_METADATA_URL")); text != "" {
-				if options.Metadata, err = url.Parse(text); err != nil || options.Metadata.Host == "" || !strings.HasPrefix(options.Metadata.Scheme, "http") {
-					return fmt.Errorf("the metadata address %q is no URL\nhint: write it as in http://127.0.0.1:8080", text)
-				}
+			options, err := metadata.options(p)
+			if err != nil {
+				return err
 			}
 			return p.runSignedIn(cmd.Context(), options, program, args)
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
-	cmd.Flags().StringVar(&metadata, "metadata-url", "", "ask `URL` in place of http://169.254.169.254 (or set IDPATH_METADATA_URL)")
-	cmd.Flags().BoolVar(&noMetadata, "no-metadata", false, "never ask the metadata address (or set IDPATH_NO_METADATA)")
+	metadata.addFlags(cmd.Flags())
 	return cmd
 }
 
@@ -65,7 +57,7 @@ func (p Process) runSignedIn(ctx context.Context, options host.Options, program 
 		return err
 	}
 	if settings.Note != "" {
-		_, _ = fmt.Fprintln(p.Stderr, "idpath: warning: "+settings.Note) // the program still runs
+		p.say("warning: %s", settings.Note)
 	}
 	if settings.Adapt == nil {
 		return p.become(program, args, p.environ(settings))

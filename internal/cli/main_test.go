@@ -2,9 +2,11 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -22,6 +24,11 @@ import (
 func TestMain(m *testing.M) {
 	load.ServeIfChild()
 	http.DefaultTransport.(*http.Transport).DialContext = entratest.DialLoopback
+	if os.Getenv("TEST_NO_DNS") != "" {
+		http.DefaultTransport.(*http.Transport).DialContext = func(_ context.Context, network, address string) (net.Conn, error) {
+			return nil, &net.OpError{Op: "dial", Net: network, Err: &net.DNSError{Name: address, Err: "no such host"}}
+		}
+	}
 	main := func() { os.Exit(Main()) }
 	testscript.Main(m, map[string]func(){"idpath": main, "tofu": main})
 }

@@ -35,7 +35,9 @@ Point a program at it with one of:
 			}
 			log := slog.New(slog.NewTextHandler(p.Stderr, nil))
 			cache := &host.Cache{Source: federation.Token, Log: log, Now: time.Now}
-			return serve(cmd.Context(), port, &host.Adapter{Source: cache.Token, Secret: p.getenv("IDENTITY_HEADER")}, log)
+			return serve(cmd.Context(), port, &host.Adapter{Source: cache.Token, Secret: p.getenv("IDENTITY_HEADER")}, func(address net.Addr) {
+				log.Info("listening", "address", address.String())
+			})
 		},
 	}
 	cmd.Flags().Uint16Var(&port, "port", 8169, "listen on this `PORT` of 127.0.0.1; 0 picks a free one")
@@ -47,7 +49,7 @@ func newServer(handler http.Handler) *http.Server {
 }
 
 // serve runs a server on loopback until the process is told to stop, and then lets its requests finish.
-func serve(ctx context.Context, port uint16, handler http.Handler, log *slog.Logger) error {
+func serve(ctx context.Context, port uint16, handler http.Handler, listening func(net.Addr)) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
@@ -57,7 +59,7 @@ func serve(ctx context.Context, port uint16, handler http.Handler, log *slog.Log
 	server := newServer(handler)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
-	log.Info("listening", "address", listener.Addr().String())
+	listening(listener.Addr())
 	select {
 	case err := <-failed:
 		return err

@@ -159,6 +159,7 @@ func (s *SignIn) stop(f finding.Fault) *SignIn {
 	if f.Rule == nil {
 		f.Rule = authFieldsInvalid
 	}
+	f.Blocks = true
 	s.Faults, s.Stopped = append(s.Faults, f), true
 	return s
 }

@@ -67,6 +67,34 @@ type Path struct {
 	Assumptions    []string        `json:"assumptions"`
 	// Dependents use what this sign-in fetches, such as a generated ConfigMap.
 	Dependents []Ref `json:"dependents,omitempty"`
+	// Platform and Principal are set by a real sign-in: where it was tried, and whom it gave.
+	Platform  string     `json:"platform,omitempty"`
+	Principal *Principal `json:"principal,omitempty"`
+}
+
+// A Principal is who a cloud says that the caller is.
+type Principal struct {
+	Type string `json:"type"`
+	// ID is an Azure object id, an AWS ARN or a Google e-mail.
+	ID       string `json:"id"`
+	ClientID string `json:"clientId,omitempty"`
+	// Tenant is the Azure tenant, AWS account or Google project.
+	Tenant     string `json:"tenant,omitempty"`
+	ResourceID string `json:"resourceId,omitempty"`
+}
+
+// StatusOf is the status of a path with these links.
+func StatusOf(links []Verdict) Status {
+	status := OK
+	for _, v := range links {
+		if v.Status == Broken {
+			return Broken
+		}
+		if v.Status == Unknown && v.Link.Decisive() {
+			status = Unknown
+		}
+	}
+	return status
 }
 
 // A Ref names a Kubernetes object or a host.
@@ -105,13 +133,17 @@ type Mismatch struct {
 	Actual   string `json:"actual"`
 }
 
-// A Location is a place in a file.
+// A Location is a place in a file, or a field of a live object.
 type Location struct {
-	File   string `json:"file"`
-	Line   int    `json:"line"`
-	Column int    `json:"column"`
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Column int    `json:"column,omitempty"`
 	Width  int    `json:"-"`
+	Object string `json:"object,omitempty"`
+	Field  string `json:"field,omitempty"`
 }
+
+func (l Location) String() string { return inventory.Pos(l).String() }
 
 // At converts a position.
 func At(p inventory.Pos) Location { return Location(p) }

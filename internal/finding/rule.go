@@ -9,9 +9,11 @@ type Rule struct {
 	// Severity is the gravest that the rule reports. An error becomes a warning when it rests on a guess.
 	Severity Severity `json:"severity"`
 	// Risk marks a rule about a sign-in that works, so it leaves an ok link ok.
-	Risk  bool   `json:"-"`
-	Title string `json:"title"`
-	Doc   string `json:"explanation"`
+	Risk bool `json:"-"`
+	// RunTime marks a rule that only a real sign-in can report.
+	RunTime bool   `json:"-"`
+	Title   string `json:"title"`
+	Doc     string `json:"explanation"`
 	// Symptoms are the errors that it causes at run time; <x> stands for a value.
 	Symptoms []string `json:"symptoms"`
 }
@@ -23,8 +25,10 @@ type Fault struct {
 	Unsure  bool
 	Message string
 	// Symptom defaults to the rule's first, unless Silent says that no particular error follows.
-	Symptom  string
-	Silent   bool
+	Symptom string
+	Silent  bool
+	// Blocks is set when the pod, or something that it needs, cannot even be created.
+	Blocks   bool
 	Fix      string
 	At       inventory.Origin
 	See      []Note
@@ -36,3 +40,6 @@ type Note struct {
 	At   inventory.Origin
 	Text string
 }
+
+// IsError reports whether the fault breaks its link.
+func (f Fault) IsError() bool { return f.Rule.Severity == Error && !f.Unsure }

@@ -40,10 +40,17 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Description }
 
+// A Failure is an answer that is neither a token nor a Refusal.
+type Failure struct{ Host, Status, Body string }
+
+func (f *Failure) Error() string { return f.Host + " answered " + f.Status }
+
 // A Federation exchanges a pod's ServiceAccount token with Entra.
 type Federation struct {
 	ClientID, TenantID, TokenFile, Authority string
 	Client                                   *http.Client
+	// Given, if set, is the token itself.
+	Given string
 }
 
 // FederationFrom reads the variables that the workload identity webhook sets.
@@ -69,6 +76,9 @@ func FederationFrom(getenv func(string) string, client *http.Client) (*Federatio
 
 // assertion reads the file each time, because the kubelet replaces it.
 func (f *Federation) assertion(context.Context) (string, error) {
+	if f.Given != "" {
+		return f.Given, nil
+	}
 	data, err := os.ReadFile(f.TokenFile)
 	token := strings.TrimSpace(string(data))
 	if err == nil && token == "" {
@@ -122,5 +132,5 @@ func classify(err error) error {
 	if final && json.Unmarshal(body, refusal) == nil && refusal.Description != "" {
 		return refusal
 	}
-	return fmt.Errorf("%s answered %s", response.Request.URL.Host, response.Status)
+	return &Failure{response.Request.URL.Host, response.Status, string(body)}
 }

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -14,7 +15,8 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 )
 
-const metadataHost = "169.254.169.254"
+// MetadataHost is the link-local address of every cloud's metadata service.
+const MetadataHost = "169.254.169.254"
 
 // A ManagedIdentity is the identity of an Azure host. The SDK finds its endpoint from this process's environment.
 type ManagedIdentity struct {
@@ -27,7 +29,7 @@ type ManagedIdentity struct {
 
 // Do sends a request of the SDK's, which has no setting for the metadata address.
 func (m *ManagedIdentity) Do(r *http.Request) (*http.Response, error) {
-	if m.Metadata != nil && r.URL.Host == metadataHost {
+	if m.Metadata != nil && r.URL.Host == MetadataHost {
 		r = r.Clone(r.Context())
 		r.URL.Scheme, r.URL.Host, r.Host = m.Metadata.Scheme, m.Metadata.Host, ""
 	}
@@ -55,6 +57,21 @@ type Principal struct {
 	ObjectID string `json:"oid"`
 	TenantID string `json:"tid"`
 	ClientID string `json:"appid"`
+	// Party is the client id in a token of version 2.
+	Party string `json:"azp"`
+	// ResourceID is a user-assigned identity's own, and for a system-assigned one its host's.
+	ResourceID string `json:"xms_mirid"`
+}
+
+// Type names the kind of principal as the Azure CLI does.
+func (p Principal) Type() string {
+	switch {
+	case p.ResourceID == "":
+		return "servicePrincipal"
+	case strings.Contains(strings.ToLower(p.ResourceID), "/userassignedidentities/"):
+		return "userAssignedIdentity"
+	}
+	return "systemAssignedIdentity"
 }
 
 // PrincipalOf reads a token that the host has just given us, and so does not verify it. Instance
@@ -68,5 +85,6 @@ func PrincipalOf(t Token) (Principal, error) {
 	if err != nil || p.TenantID == "" {
 		return p, fmt.Errorf("the host's access token is no JWT with a tenant (%d bytes)", len(t.Secret))
 	}
+	p.ClientID = cmp.Or(p.ClientID, p.Party)
 	return p, nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/idpath/idpath/internal/cloud/aws"
@@ -26,6 +27,14 @@ type Options struct {
 	NoMetadata bool
 }
 
+// OnAppService reports whether the host has a token endpoint of its own. One at the
+// overridden metadata address only stands in for that, for clients that have no other setting.
+func (o Options) OnAppService() bool {
+	endpoint := o.Getenv("IDENTITY_ENDPOINT")
+	standsIn := o.Metadata != nil && strings.HasPrefix(endpoint, o.Metadata.Scheme+"://"+o.Metadata.Host+"/") && o.Getenv("WEBSITE_SITE_NAME")+o.Getenv("CONTAINER_APP_NAME") == ""
+	return endpoint != "" && o.Getenv("IDENTITY_HEADER") != "" && !standsIn
+}
+
 // Settings make Terraform, OpenTofu and their Azure providers sign in as the host's identity.
 type Settings struct {
 	// Defaults are variables for the user's own to beat, and Remove those of the host that get in the way.
@@ -39,7 +48,6 @@ type Settings struct {
 
 // TerraformSettings finds the platform. It fails only if that is Azure, and the identity cannot be used.
 func TerraformSettings(ctx context.Context, o Options) (Settings, error) {
-	appService := o.Getenv("IDENTITY_ENDPOINT") != "" && o.Getenv("IDENTITY_HEADER") != ""
 	switch {
 	case o.Getenv("ARM_CLIENT_SECRET")+o.Getenv("ARM_CLIENT_CERTIFICATE_PATH") != "":
 		return Settings{Note: "a client secret or certificate is set, so the host's identity is not used"}, nil
@@ -47,7 +55,7 @@ func TerraformSettings(ctx context.Context, o Options) (Settings, error) {
 		return federated(o)
 	case o.Getenv("ARM_USE_OIDC") == "true":
 		return Settings{}, nil // a token of the user's own, as on GitHub Actions, whose machines are Azure's
-	case appService:
+	case o.OnAppService():
 		return managed(ctx, o, true)
 	case o.Getenv(aws.EnvTokenFile)+o.Getenv(aws.EnvAgentTokenFile) != "":
 		return Settings{}, nil // every AWS client reads these by itself

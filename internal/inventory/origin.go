@@ -6,17 +6,27 @@ import (
 	"strings"
 )
 
-// A Pos is a place in a file that the user can edit. Lines and columns count from 1.
+// A Pos is a place that the user can edit: in a file, where lines and columns count from 1, or in a live object.
 type Pos struct {
 	File         string // relative to the working directory, with slashes
 	Line, Column int
 	Width        int // characters to mark; 0 if not known
+	// Object is KIND/NAMESPACE/NAME or a cloud's id.
+	Object, Field string
 }
+
+// Known reports whether p is a place at all.
+func (p Pos) Known() bool { return p.File != "" || p.Object != "" }
 
 // Trail makes a Pos an Origin.
 func (p Pos) Trail() Trail { return Trail{At: p} }
 
-func (p Pos) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column) }
+func (p Pos) String() string {
+	if p.Object != "" {
+		return strings.TrimSpace(p.Object + " " + p.Field)
+	}
+	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
+}
 
 // A Trail is where a value is written, and the other places that shape it.
 type Trail struct {
@@ -69,7 +79,7 @@ func Locate(origins ...Origin) Trail {
 		if o == nil {
 			continue
 		}
-		if t := o.Trail(); t.At.File != "" {
+		if t := o.Trail(); t.At.Known() {
 			return t
 		}
 	}

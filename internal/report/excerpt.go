@@ -22,6 +22,9 @@ var secretSign = regexp.MustCompile(`(?i)(password|passwd|secret_?(access_?)?key
 const longestLine = 200
 
 func (t *text) excerpt(at finding.Location) {
+	if at.File == "" {
+		return
+	}
 	line, changed := t.source(at.File, at.Line)
 	runes := []rune(strings.TrimRight(line, " \t"))
 	start := min(max(at.Column-1, 0), len(runes))

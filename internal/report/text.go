@@ -157,17 +157,15 @@ func (t *text) warnings() {
 	}
 }
 
-func place(l finding.Location) string { return fmt.Sprintf("%s:%d:%d", l.File, l.Line, l.Column) }
-
 func (t *text) finding(f finding.Finding, label styled) {
 	t.line("  %s %s", label, f.Message)
-	t.line("    %s  %s", place(f.Location), t.paint(dim, "["+f.Rule+"]"))
+	t.line("    %s  %s", f.Location.String(), t.paint(dim, "["+f.Rule+"]"))
 	t.excerpt(f.Location)
 	if f.Mismatch != nil {
 		t.mismatch(*f.Mismatch)
 	}
 	for _, r := range f.Related {
-		t.line("    %s %s: %s", t.paint(dim, "see"), place(r.Location), r.Message)
+		t.line("    %s %s: %s", t.paint(dim, "see"), r.String(), r.Message)
 	}
 	if verb := "will"; f.Symptom != "" {
 		if f.Severity == finding.Warning {
@@ -233,7 +231,7 @@ func (t *text) unread() {
 	t.line("%s", t.paint(bold, "not read:"))
 	all := groups(t.Unread, func(u finding.Unread) string {
 		if t.verbose {
-			return place(u.Location) + u.What + u.Reason
+			return u.Location.String() + u.What + u.Reason
 		}
 		return u.Reason
 	})

@@ -47,6 +47,7 @@ func onMiss(kind trace.MissKind, report func(*trace.Path, *trace.NearMiss) *find
 		}
 		f := report(p, miss)
 		f.Unsure, f.Symptom = f.Unsure || !miss.Sure, cmp.Or(f.Symptom, symptomOfAccount(p))
+		f.Blocks = f.Blocks || p.Presence == trace.Missing || p.Demands[inventory.IdentityKeys[p.Cloud]] != ""
 		return f
 	}
 }
@@ -68,7 +69,7 @@ var annotationMisspelt = &rule{
 			return &finding.Fault{
 				At: inventory.KeyOrigin(miss.Node.Origin), Message: "the dots in " + key + " are not escaped, so the annotation becomes nested maps",
 				Fix:     `escape each dot of the key with a backslash, which in HCL is written \\.`,
-				Symptom: "cannot unmarshal object into Go struct field .metadata.annotations of type string",
+				Symptom: "cannot unmarshal object into Go struct field .metadata.annotations of type string", Blocks: true,
 			}
 		}
 		return &finding.Fault{
@@ -245,7 +246,7 @@ var annotationRequired = &rule{
 				continue
 			}
 			f := &finding.Fault{
-				At: inventory.FirstOf(accountOrigin(p), p.Account.Origin), See: see(p.Account.Origin, "the account is named here"), Symptom: symptom,
+				At: inventory.FirstOf(accountOrigin(p), p.Account.Origin), See: see(p.Account.Origin, "the account is named here"), Symptom: symptom, Blocks: true,
 				Message: p.Program + " needs the annotation " + key + " on ServiceAccount " + p.AccountRef(), Fix: "add the annotation",
 			}
 			if a := p.FindAssociation(); a != nil && p.Cloud == inventory.AWS {

@@ -45,7 +45,7 @@ var azureLabelValue = &rule{
 		case label.Kind == inventory.Bool:
 			// Whether a chart that is not in view quotes its labels is not known.
 			return &finding.Fault{
-				At: label.Origin, Unsure: p.Holder.Modelled, Message: "the label " + inventory.AzureUse + " is a boolean, and labels must be strings",
+				At: label.Origin, Unsure: p.Holder.Modelled, Blocks: true, Message: "the label " + inventory.AzureUse + " is a boolean, and labels must be strings",
 				Fix: `write "true" in quotes; in a Helm set, add type = "string" or use --set-string`,
 			}
 		case label.Present() == sym.Yes && p.Selected == sym.No && needsWebhook(p) && p.Azure.Version.AtLeast(1, 0, 0) == sym.Yes:
@@ -174,7 +174,7 @@ var azurePodDenied = &rule{
 			fix = "remove " + azure.InjectProxy + ", or give the pod its own network and a numeric port"
 		}
 		return &finding.Fault{
-			At: p.Injection.DeniedAt, Message: "the webhook refuses the pod: " + denied, Fix: fix,
+			At: p.Injection.DeniedAt, Message: "the webhook refuses the pod: " + denied, Fix: fix, Blocks: true,
 			Symptom: `admission webhook "mutation.azure-workload-identity.io" denied the request: ` + denied,
 		}
 	},

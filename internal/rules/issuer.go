@@ -25,7 +25,7 @@ var aksIssuerOff = &rule{
 			At: c.HasIssuer.Value.Origin, Fix: "set " + c.HasIssuer.Setting + " = true",
 			Message: c.Address + " has " + c.HasIssuer.Setting + " " + offHow(c.HasIssuer) + ", so Entra cannot verify its tokens",
 		}
-		if c.Webhook.On == sym.Yes {
+		if f.Blocks = c.Webhook.On == sym.Yes; f.Blocks {
 			return f
 		}
 		f.Symptom = "AADSTS700211: No matching federated identity record found for presented assertion issuer"
@@ -42,7 +42,7 @@ var gkePoolMissing = &rule{
 		c := p.Cluster
 		if c != nil && c.HasIssuer.On == sym.Yes && p.M.Like("*.id.goog", c.Issuer.Text) == sym.No {
 			return &finding.Fault{
-				At: c.Issuer.Origin, Silent: true, Message: "the workload pool of " + c.Address + " is " + c.Issuer.Text + ", which is no pool's name",
+				At: c.Issuer.Origin, Silent: true, Blocks: true, Message: "the workload pool of " + c.Address + " is " + c.Issuer.Text + ", which is no pool's name",
 				Fix: "set it to " + c.Account + ".svc.id.goog",
 			}
 		}
@@ -50,7 +50,7 @@ var gkePoolMissing = &rule{
 			return nil
 		}
 		return unlessHidden(&finding.Fault{
-			At: c.HasIssuer.Value.Origin, Symptom: "Error 400: Identity Pool does not exist (" + c.Issuer.Text + ")",
+			At: c.HasIssuer.Value.Origin, Blocks: true, Symptom: "Error 400: Identity Pool does not exist (" + c.Issuer.Text + ")",
 			Message: c.Address + " has no workload_identity_config, so its pods act as their nodes",
 			Fix:     `add workload_identity_config { workload_pool = "` + c.Issuer.Text + `" }, and set each node pool's metadata mode to GKE_METADATA`,
 		}, p.Hidden(inventory.HidesCluster, &c.Meta, c.Name.Text, c.ID))

@@ -52,7 +52,7 @@ func judge(p *trace.Path) judgement {
 				f.Unsure, f.Message = true, f.Message+" (a warning, because "+cmp.Or(doubt, "nothing in view uses this trust")+")"
 			}
 			switch v := &j.links[i]; {
-			case isError(f):
+			case f.IsError():
 				*v, failed[link] = finding.Verdict{Status: finding.Broken, Detail: f.Message}, true
 			case !f.Rule.Risk && v.Status != finding.Broken:
 				failed[link] = failed[link] || f.Rule.Severity == finding.Error
@@ -64,8 +64,6 @@ func judge(p *trace.Path) judgement {
 	}
 	return j
 }
-
-func isError(f finding.Fault) bool { return f.Rule.Severity == finding.Error && !f.Unsure }
 
 // check runs a link's rules. After the first fault only risks are looked for.
 func check(p *trace.Path, link finding.Link) []finding.Fault {
@@ -134,22 +132,31 @@ func merge(p *trace.Path) judgement {
 			}
 		}
 		j.faults = slices.DeleteFunc(j.faults, func(f finding.Fault) bool {
-			return j.links[position(f.Rule.Link)].Status != finding.Broken && isError(f) ||
-				!isError(f) && !slices.ContainsFunc(other.faults, func(g finding.Fault) bool { return g.Rule == f.Rule })
+			return j.links[position(f.Rule.Link)].Status != finding.Broken && f.IsError() ||
+				!f.IsError() && !slices.ContainsFunc(other.faults, func(g finding.Fault) bool { return g.Rule == f.Rule })
 		})
 	}
 	return j
 }
 
-func (j judgement) status() finding.Status {
-	status := finding.OK
-	for _, v := range j.links {
-		if v.Status == finding.Broken {
-			return finding.Broken
+// Faults lists what the rules find on one path, with what they find on its identity.
+func Faults(p *trace.Path) []finding.Fault {
+	faults := merge(p).faults
+	if p.Target != nil {
+		faults = append(faults, survey(p.World, p.Target)...)
+	}
+	return faults
+}
+
+func survey(w *trace.World, identity *inventory.Identity) (faults []finding.Fault) {
+	for _, r := range all {
+		if r.survey == nil {
+			continue
 		}
-		if v.Status == finding.Unknown && v.Link.Decisive() {
-			status = finding.Unknown
+		for _, f := range r.survey(w, identity) {
+			f.Rule, f.Unsure = &r.Rule, f.Unsure || identity.Doubt != ""
+			faults = append(faults, f)
 		}
 	}
-	return status
+	return faults
 }

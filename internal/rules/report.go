@@ -43,15 +43,9 @@ func Judge(w *trace.World) *finding.Report {
 		}
 	}
 	for _, identity := range w.Identities {
-		for _, r := range all {
-			if r.survey == nil {
-				continue
-			}
-			for _, f := range r.survey(w, identity) {
-				f.Rule, f.Unsure = &r.Rule, f.Unsure || identity.Doubt != ""
-				b.add(f, identity.Origin, users[identity]...)
-				b.breakLinks(f, users[identity])
-			}
+		for _, f := range survey(w, identity) {
+			b.add(f, identity.Origin, users[identity]...)
+			b.breakLinks(f, users[identity])
 		}
 	}
 	slices.SortStableFunc(b.report.Findings, func(x, y finding.Finding) int {
@@ -70,14 +64,17 @@ func Judge(w *trace.World) *finding.Report {
 // breakLinks marks the paths of an identity in which a survey found an error.
 func (b *builder) breakLinks(f finding.Fault, paths []int) {
 	for _, i := range paths {
-		if p := &b.report.Paths[i]; isError(f) {
+		if p := &b.report.Paths[i]; f.IsError() {
 			p.Status, p.Links[position(f.Rule.Link)] = finding.Broken, finding.Verdict{Link: f.Rule.Link, Status: finding.Broken, Detail: b.Show(f.Message)}
 		}
 	}
 }
 
+// Summary is one path as the report has it.
+func Summary(p *trace.Path) finding.Path { return (&builder{Table: p.World.Symbols}).path(p, merge(p)) }
+
 func compareLocations(a, b finding.Location) int {
-	return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
+	return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column, strings.Compare(a.Object, b.Object), strings.Compare(a.Field, b.Field))
 }
 
 func sortKey(p finding.Path) string {
@@ -92,7 +89,7 @@ func (b *builder) ref(o *inventory.Object) finding.Ref {
 func (b *builder) path(p *trace.Path, j judgement) finding.Path {
 	out := finding.Path{
 		Scope: p.Object.Unit.Dir, Cloud: p.Cloud, Mechanism: string(p.Mechanism), Identity: b.Show(identityName(p)),
-		Status: j.status(), Assumptions: []string{},
+		Status: finding.StatusOf(j.links[:]), Assumptions: []string{},
 	}
 	if p.Object.Kind != "ServiceAccount" {
 		out.Workload = new(b.ref(p.Object))
@@ -141,7 +138,7 @@ func (b *builder) add(f finding.Fault, fallback inventory.Origin, paths ...int) 
 		Rule: f.Rule.ID, Severity: finding.Warning, Link: f.Rule.Link, Message: b.Show(f.Message), Symptom: b.Show(f.Symptom), Fix: b.Show(f.Fix),
 		Location: finding.At(trail.At), Related: []finding.Related{}, Paths: append([]int{}, paths...),
 	}
-	if isError(f) {
+	if f.IsError() {
 		out.Severity = finding.Error
 	}
 	if out.Symptom == "" && !f.Silent && len(f.Rule.Symptoms) > 0 {
@@ -160,8 +157,10 @@ func (b *builder) add(f finding.Fault, fallback inventory.Origin, paths ...int) 
 		return
 	}
 	relate := func(at inventory.Pos, text string) {
-		sameLine := func(l finding.Location) bool { return l.File == at.File && l.Line == at.Line }
-		if at.File != "" && !sameLine(out.Location) && !slices.ContainsFunc(out.Related, func(r finding.Related) bool { return sameLine(r.Location) }) {
+		sameLine := func(l finding.Location) bool {
+			return l.File == at.File && l.Line == at.Line && l.Object == at.Object && l.Field == at.Field
+		}
+		if at.Known() && !sameLine(out.Location) && !slices.ContainsFunc(out.Related, func(r finding.Related) bool { return sameLine(r.Location) }) {
 			out.Related = append(out.Related, finding.Related{Location: finding.At(at), Message: b.Show(text)})
 		}
 	}

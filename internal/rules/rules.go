@@ -71,9 +71,18 @@ func Catalog() []*finding.Rule {
 	for _, r := range all {
 		out = append(out, &r.Rule)
 	}
-	out = append(out, consumer.Rules()...)
+	out = slices.Concat(out, consumer.Rules(), runTime)
 	slices.SortStableFunc(out, func(a, b *finding.Rule) int { return position(a.Link) - position(b.Link) })
 	return out
+}
+
+// ByID returns a rule of the catalog, or nil.
+func ByID(id string) *finding.Rule {
+	catalog := Catalog()
+	if i := slices.IndexFunc(catalog, func(r *finding.Rule) bool { return r.ID == id }); i >= 0 {
+		return catalog[i]
+	}
+	return nil
 }
 
 func position(l finding.Link) int { return slices.Index(finding.Links[:], l) }

@@ -232,7 +232,7 @@ var azureCredentialLimit = &rule{
 				return o.Unit == c.Unit && o.Address != c.Address && w.Symbols.Equal(o.Issuer.Text+" "+o.Subject.Text, c.Issuer.Text+" "+c.Subject.Text) == sym.Yes
 			}); j >= 0 {
 				return []finding.Fault{{
-					At: c.Origin, See: see(credentials[j].Origin, "the other"), Fix: "remove one of them",
+					At: c.Origin, See: see(credentials[j].Origin, "the other"), Fix: "remove one of them", Blocks: true,
 					Message: c.Address + " has the same issuer and subject as " + credentials[j].Address,
 				}}
 			}
@@ -243,7 +243,7 @@ var azureCredentialLimit = &rule{
 		return []finding.Fault{{
 			At: credentials[azure.MaxCredentials].Origin, See: see(identity.Origin, "the identity"), Fix: "spread the accounts over several identities",
 			Message: fmt.Sprintf("%s has %d federated credentials, and the limit is %d", identity.Address, len(credentials), azure.MaxCredentials),
-			Silent:  true, Unsure: credentials[0].Unit != credentials[azure.MaxCredentials].Unit,
+			Silent:  true, Blocks: true, Unsure: credentials[0].Unit != credentials[azure.MaxCredentials].Unit,
 		}}
 	},
 }
@@ -264,11 +264,11 @@ var azureCredentialName = &rule{
 			if badCredentialName.MatchString(name) {
 				faults = append(faults, finding.Fault{
 					At: c.Name.Origin, Message: "Azure refuses " + name + " as the name of " + c.Address, Fix: "use 3 to 120 letters, digits, hyphens and underscores",
-					Symptom: "Federated Identity Credential name '" + name + "' is invalid.",
+					Symptom: "Federated Identity Credential name '" + name + "' is invalid.", Blocks: true,
 				})
 			} else if first := byName[name]; first != nil && first.Unit == c.Unit {
 				faults = append(faults, finding.Fault{
-					At: c.Name.Origin, See: see(first.Name.Origin, "the other"), Silent: true, Fix: "give each credential of an identity its own name",
+					At: c.Name.Origin, See: see(first.Name.Origin, "the other"), Silent: true, Blocks: true, Fix: "give each credential of an identity its own name",
 					Message: c.Address + " and " + first.Address + " are both named " + name + ", so only one of them can exist",
 				})
 			}

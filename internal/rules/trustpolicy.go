@@ -114,7 +114,7 @@ var awsConditionKey = &rule{
 		case p.Association != nil:
 			f.Fix = "remove the condition; Pod Identity sends only aws:RequestTag keys"
 		case strings.HasPrefix(key.Text, "https://"):
-			f.Symptom, f.Fix = errColonInKey, `strip the scheme, as with trimprefix(issuer, "https://")`
+			f.Symptom, f.Blocks, f.Fix = errColonInKey, true, `strip the scheme, as with trimprefix(issuer, "https://")`
 		}
 		return f
 	}),
@@ -195,7 +195,7 @@ var associationCrossAccount = &rule{
 			return nil
 		}
 		return &finding.Fault{
-			At: p.Association.Role.Origin, Fix: "associate a role of the cluster's account, and name this one in target_role_arn",
+			At: p.Association.Role.Origin, Blocks: true, Fix: "associate a role of the cluster's account, and name this one in target_role_arn",
 			Message: "the role is in account " + p.AWS.Role.Account + ", and " + p.Cluster.Address + " in " + p.Cluster.Account,
 		}
 	},

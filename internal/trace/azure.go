@@ -141,10 +141,10 @@ func accountLabels(o *inventory.Object) *inventory.Node {
 
 func followAzure(p *Path) []*Path {
 	p.Mechanism = AzureWorkloadIdentity
-	if p.Pod == nil {
+	webhook := p.findWebhook()
+	if p.Azure.Settings = webhook; p.Pod == nil {
 		return decideAll(p.split(nil, inventory.AzureClientID), (*Path).decideAzure)
 	}
-	webhook := p.findWebhook()
 	p.Selected = webhook.Selects(p.M.Table, p.Pod, p.ServiceAccount)
 	p.Azure.Bound = strings.EqualFold(p.Pod.Annotations.String(azure.IdentityBinding), "true")
 	p.Azure.StrayLabel, p.Azure.StrayWhere = p.strayLabel()
@@ -153,7 +153,7 @@ func followAzure(p *Path) []*Path {
 	// With the version unknown, a literal path shows which one its author has.
 	if moved := webhook; p.Azure.Version.AtLeast(1, 6, 0) == sym.Maybe {
 		if moved.Version = azure.MovedPath; slices.ContainsFunc(programs, func(pr *Program) bool { return pr.TokenFile.Text == moved.TokenFile() }) {
-			programs = p.inject(moved)
+			programs, p.Azure.Settings = p.inject(moved), moved
 		}
 	}
 	if p.usesPodIdentity(programs) {

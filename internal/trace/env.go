@@ -12,8 +12,8 @@ import (
 
 var reference = regexp.MustCompile(`\$\((\w+)\)`)
 
-// environment is what a container's process sees: envFrom, then env, then what the webhook appends.
-func (p *Path) environment(c *inventory.Container) *inventory.Env {
+// Environment is what a container's process sees: envFrom, then env, then what webhooks append.
+func (p *Path) Environment(c *inventory.Container, appended []inventory.EnvVar) *inventory.Env {
 	env := &inventory.Env{Vars: map[string]inventory.Var{}, Open: c.OpenEnv, Origin: c.Origin}
 	for _, source := range c.EnvFrom {
 		holder := p.World.One(p.Holder, source.Kind, p.Namespace.Text, source.Name.Text)
@@ -49,7 +49,7 @@ func (p *Path) environment(c *inventory.Container) *inventory.Env {
 			env.Vars[e.Name] = v
 		}
 	}
-	for _, e := range p.Injection.Containers[c.Name].Env {
+	for _, e := range appended {
 		v := inventory.Var{Name: e.Name, Value: e.Value, NameAt: e.Value.Origin, Injected: true}
 		// An annotation that may not be there leaves what envFrom gave.
 		if _, given := env.Vars[e.Name]; e.Value.Set != sym.Maybe || !given {
@@ -148,8 +148,8 @@ func (p *Path) containers(idVariable, fileVariable string) []*Program {
 	var out []*Program
 	for i := range p.Pod.Containers {
 		c := &p.Pod.Containers[i]
-		_, injected := p.Injection.Containers[c.Name]
-		program := &Program{Name: "container " + c.Name, Container: c, Env: p.environment(c), Skipped: !injected, Certain: true}
+		added, injected := p.Injection.Containers[c.Name]
+		program := &Program{Name: "container " + c.Name, Container: c, Env: p.Environment(c, added.Env), Skipped: !injected, Certain: true}
 		if c.Name == "" || !p.M.Known(c.Name) || p.Holder.Modelled {
 			program.Name = "the container"
 		}

@@ -133,7 +133,8 @@ type AzureFacts struct {
 	Webhook   sym.Tri
 	Version   version.Range
 	VersionAt inventory.Origin
-	// TokenFile is where that webhook is taken to put the token.
+	// Settings are those that it is taken to have, and TokenFile where it then puts the token.
+	Settings  azure.Webhook
 	TokenFile string
 	Proxy     bool
 	// Bound is set under AKS identity bindings, where trust is not a federated credential.

@@ -64,12 +64,6 @@ type Webhook struct {
 	Audience   string
 }
 
-var authorities = map[string]string{
-	"azurechinacloud":        "https://login.chinacloudapi.cn/",
-	"azureusgovernmentcloud": "https://login.microsoftonline.us/",
-	"azureusgovernment":      "https://login.microsoftonline.us/",
-}
-
 // TokenFile is where this version mounts the token.
 func (w Webhook) TokenFile() string {
 	mount, file := w.layout()
@@ -208,14 +202,10 @@ func (w Webhook) variables(account *inventory.Object) []inventory.EnvVar {
 	if tenant.Set == sym.No {
 		tenant = inventory.Text(w.TenantID, nil)
 	}
-	authority, ok := authorities[strings.ToLower(w.Cloud)]
-	if !ok {
-		authority = "https://login.microsoftonline.com/"
-	}
 	return slices.DeleteFunc([]inventory.EnvVar{
 		{Name: EnvClientID, Value: account.Annotations().Value(inventory.AzureClientID)},
 		{Name: EnvTenantID, Value: tenant},
 		{Name: EnvTokenFile, Value: inventory.Text(w.TokenFile(), nil)},
-		{Name: EnvAuthority, Value: inventory.Text(authority, nil)},
+		{Name: EnvAuthority, Value: inventory.Text(CloudOf(w.Cloud).Authority, nil)},
 	}, func(v inventory.EnvVar) bool { return v.Value.Text == "" && w.Version >= LastFixedPath })
 }

@@ -20,6 +20,8 @@ const (
 
 	PoolLabel     = "cloud.google.com/gke-nodepool"
 	MetadataLabel = "iam.gke.io/gke-metadata-server-enabled"
+	// NodeServer is the Server header of Compute Engine's own metadata server, as seen in public logs.
+	NodeServer = "Metadata Server for VM"
 
 	ErrNoBinding = "Unable to generate access token; IAM returned 403 Forbidden: Permission 'iam.serviceAccounts.getAccessToken' denied on resource (or it may not exist)."
 	ErrNoAccount = "Unable to generate access token; IAM returned 404 Not Found: Not found; Gaia id not found for email <email>"

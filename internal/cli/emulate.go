@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/idpath/idpath/internal/emulator"
+	"github.com/idpath/idpath/internal/rehearsal"
+	"github.com/idpath/idpath/internal/report"
+	"github.com/idpath/idpath/internal/source/files"
+)
+
+type emulateFlags struct {
+	localCloud
+	port                   uint16
+	as                     *choice
+	issuer, issuerCA, keys string
+}
+
+func emulateCommand(p Process) *cobra.Command {
+	f := &emulateFlags{as: newChoice(string(emulator.VirtualMachine), string(emulator.ContainerInstances), string(emulator.AppService), string(emulator.AADPodIdentity))}
+	cmd := &cobra.Command{
+		Use:   "emulate [PATH...]",
+		Short: "Serve the identities and trusts in the files as a strict local cloud",
+		Long: `Serve the identities and trusts in the files on loopback, as Entra, STS and the metadata services would.
+It verifies each token, refuses in the cloud's own words, and logs why. Nothing goes on to a real cloud.
+
+It prints the variables that lead a client to it, and runs until it is stopped. With -w these include that
+pod's own; without, the client is an Azure host that has every managed identity in the files.`,
+		Example: `  idpath emulate . -w deploy/api > cloud.env &
+  idpath emulate . --issuer https://127.0.0.1:6443 --issuer-ca ca.crt`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if f.workload != "" && cmd.Flags().Changed("as") {
+				return errors.New("--as and --workload both say where the client runs\nhint: give one of them")
+			}
+			return f.run(cmd.Context(), p, paths)
+		},
+	}
+	flags := cmd.Flags()
+	f.addFlags(flags)
+	flags.Uint16Var(&f.port, "port", 8170, "listen on this `PORT` of 127.0.0.1; 0 picks a free one")
+	flags.Var(f.as, "as", "the kind of Azure host that answers metadata calls")
+	flags.StringVar(&f.issuer, "issuer", "", "take the tokens of the real cluster whose issuer is `URL`")
+	flags.StringVar(&f.issuerCA, "issuer-ca", "", "trust the certificates in `FILE` when asking that issuer")
+	flags.StringVar(&f.keys, "jwks", "", "take that issuer's keys from `FILE`, and do not ask it")
+	return cmd
+}
+
+func (f *emulateFlags) run(ctx context.Context, p Process, paths []string) error {
+	fs := files.New(p.Dir)
+	w, err := f.read(p, fs, paths)
+	if err == nil {
+		f.Issuer, err = f.realIssuer(ctx, fs)
+	}
+	if err != nil {
+		return err
+	}
+	var plan *rehearsal.Plan
+	pod := &rehearsal.Pod{}
+	if f.workload == "" {
+		plan = rehearsal.New(w, w.Paths, f.issuer)
+		plan.AsHost(emulator.NodeKind(f.as.value))
+	} else if plan, pod, _, err = f.actAs(p, w, f.issuer); err != nil {
+		return err
+	}
+	f.MintsTokens, f.Report = true, func(e emulator.Event) { p.say("%s", describe(e)) }
+	cloud, stage, remove, err := f.stage(ctx, p, plan, pod)
+	if err != nil {
+		return err
+	}
+	defer remove()
+	return serve(ctx, f.port, cloud, func(address net.Addr) {
+		for _, issuer := range plan.Issuers {
+			p.say("issuer %s", issuer)
+		}
+		for _, identity := range plan.Identities {
+			p.say("identity %s is %s", identity.Address, identity.ID)
+		}
+		env := stage.Env(address.String(), false)
+		if err := report.Exports(p.Stdout, slices.Sorted(maps.Keys(env)), env); err != nil {
+			p.say("warning: %s", err.Error())
+		}
+		p.say("listening on %s", address.String())
+	})
+}
+
+func (f *emulateFlags) realIssuer(ctx context.Context, fs *files.FS) (*emulator.RealIssuer, error) {
+	if f.issuer == "" && f.issuerCA+f.keys == "" {
+		return nil, nil
+	}
+	if !strings.HasPrefix(f.issuer, "https://") {
+		return nil, errors.New("--issuer takes the cluster's issuer, an https URL\nhint: kubectl get --raw /.well-known/openid-configuration shows it")
+	}
+	// The shell may already hold this command's own proxy variables.
+	issuer := &emulator.RealIssuer{URL: f.issuer, Client: client(nil)}
+	issuer.Client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	if f.issuerCA != "" {
+		roots := x509.NewCertPool()
+		text, err := os.ReadFile(fs.Abs(f.issuerCA))
+		if err == nil && !roots.AppendCertsFromPEM(text) {
+			err = errors.New("it holds no PEM certificate")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--issuer-ca %s: %w\nhint: give the cluster's CA certificate", f.issuerCA, err)
+		}
+		issuer.Client.Transport.(*http.Transport).TLSClientConfig = &tls.Config{RootCAs: roots}
+	}
+	const hint = "\nhint: save the keys with kubectl get --raw /openid/v1/jwks, and give them with --jwks"
+	if f.keys != "" {
+		text, err := os.ReadFile(fs.Abs(f.keys))
+		if err == nil && (json.Unmarshal(text, &issuer.Keys) != nil || issuer.Keys == nil || len(issuer.Keys.Keys) == 0) {
+			err = errors.New("it holds no JSON web key set")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--jwks %s: %w"+hint, f.keys, err)
+		}
+	}
+	if _, err := issuer.FetchKeys(ctx); err != nil {
+		return nil, fmt.Errorf("asking issuer %s for its keys: %w"+hint, f.issuer, err)
+	}
+	return issuer, nil
+}

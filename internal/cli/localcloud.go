@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/idpath/idpath/internal/emulator"
+	"github.com/idpath/idpath/internal/finding"
+	"github.com/idpath/idpath/internal/rehearsal"
+	"github.com/idpath/idpath/internal/report"
+	"github.com/idpath/idpath/internal/rules"
+	"github.com/idpath/idpath/internal/trace"
+)
+
+// localCloud is the flags and steps that emulate and rehearse share.
+type localCloud struct {
+	inputs
+	emulator.Options
+	identity, container string
+}
+
+func (l *localCloud) addFlags(flags *pflag.FlagSet) {
+	l.inputs.addFlags(flags, "act as")
+	flags.StringVar(&l.identity, "identity", "", "of the workload's sign-ins, take the one whose identity holds `TEXT`")
+	flags.StringVar(&l.container, "container", "", "act as container `NAME` of the pod")
+	flags.Func("blob", "pass verified blob calls to the Azurite at `URL`", loopbackURL(&l.Blob))
+	flags.Func("aws", "pass verified AWS calls to the moto at `URL`", loopbackURL(&l.AWS))
+}
+
+func loopbackURL(into **url.URL) func(string) error {
+	return func(text string) error {
+		u, err := url.Parse(text)
+		if err != nil || u.Scheme != "http" || u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback() {
+			return fmt.Errorf("it must be a plain http server on loopback, such as http://127.0.0.1:10000")
+		}
+		*into = &url.URL{Scheme: u.Scheme, Host: u.Host}
+		return nil
+	}
+}
+
+type candidate struct {
+	*trace.Path
+	summary finding.Path
+}
+
+func (c candidate) String() string {
+	ref := cmp.Or(c.summary.Workload, c.summary.ServiceAccount)
+	return strings.TrimSuffix(cmp.Or(ref.Kind, "ServiceAccount")+" "+strings.TrimPrefix(ref.Namespace+"/"+ref.Name, "/")+" → "+c.summary.Identity, " → ")
+}
+
+// choose returns the sign-in to act out, and then those of the same pod to other clouds.
+func (l *localCloud) choose(p Process, w *trace.World) (chosen []candidate, plain bool, err error) {
+	var own, ofAccount, needed []candidate
+	for _, path := range w.Paths {
+		switch c := (candidate{path, rules.Summary(path)}); {
+		case !strings.Contains(c.summary.Identity+" "+w.Symbols.Show(path.Ref.Text), l.identity):
+		case l.matches(c.summary.Workload):
+			own = append(own, c)
+		case l.matches(c.summary.ServiceAccount):
+			ofAccount = append(ofAccount, c)
+		case slices.ContainsFunc(c.summary.Dependents, func(d finding.Ref) bool { return l.matches(&d) }):
+			needed = append(needed, c)
+		}
+	}
+	// A plain pod asks for the identity that its account names.
+	if plain = len(own) == 0 && len(ofAccount) > 0; plain {
+		if own = slices.DeleteFunc(slices.Clone(ofAccount), func(c candidate) bool { return !c.Ref.Injected }); len(own) == 0 {
+			own = ofAccount
+		}
+	} else if len(own) == 0 {
+		own = needed
+	}
+	if len(own) == 0 {
+		if _, err = l.apply(rules.Judge(w)); err == nil {
+			err = fmt.Errorf("no sign-in of %s has an identity that holds %q\nhint: idpath check -w %s lists them", l.workload, l.identity, l.workload)
+		}
+		return nil, false, err
+	}
+	var places []string
+	for _, c := range own {
+		ref := cmp.Or(c.summary.Workload, c.summary.ServiceAccount)
+		if plain {
+			places = append(places, "namespace "+c.summary.ServiceAccount.Namespace+" in "+cmp.Or(c.ServiceAccount, c.Object).Unit.Dir)
+		} else {
+			places = append(places, "namespace "+ref.Namespace+" in "+c.summary.Scope)
+		}
+	}
+	if places = slices.Compact(slices.Sorted(slices.Values(places))); len(places) > 1 {
+		return nil, false, fmt.Errorf("%s is deployed more than once: %s\nhint: add -n, or give only one environment's folders", l.workload, strings.Join(places, "; "))
+	}
+	first := own[max(0, slices.IndexFunc(own, func(c candidate) bool { return c.summary.Status == finding.Broken }))]
+	chosen = []candidate{first}
+	for _, c := range own {
+		switch {
+		case c.Path == first.Path:
+		case c.Pod == first.Pod && !slices.ContainsFunc(chosen, func(other candidate) bool { return other.Cloud == c.Cloud }):
+			chosen = append(chosen, c)
+		case c.summary.Identity != first.summary.Identity:
+			p.say("it also signs in as %s; --identity chooses", c.summary.Identity)
+		}
+	}
+	return chosen, plain, nil
+}
+
+// actAs plans the cloud and the pod of the chosen workload.
+func (l *localCloud) actAs(p Process, w *trace.World, issuer string) (*rehearsal.Plan, *rehearsal.Pod, []candidate, error) {
+	chosen, plain, err := l.choose(p, w)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	var paths []*trace.Path
+	for _, c := range chosen {
+		paths = append(paths, c.Path)
+	}
+	if account := chosen[0].summary.ServiceAccount; plain {
+		p.say("acting as a plain pod of ServiceAccount %s/%s", account.Namespace, account.Name)
+	} else {
+		p.say("acting as %s", chosen[0].String())
+	}
+	plan := rehearsal.New(w, paths, issuer)
+	if f := plan.Blocker(plain); f != nil {
+		p.say("the %s link is broken, so it never gets as far as signing in: %s [%s]", string(f.Rule.Link), w.Symbols.Show(f.Message), f.Rule.ID)
+		if !f.Silent && len(f.Rule.Symptoms) > 0 {
+			p.say("you would see: %s", w.Symbols.Show(cmp.Or(f.Symptom, f.Rule.Symptoms[0])))
+		}
+		p.say("fix: %s", w.Symbols.Show(f.Fix))
+		return nil, nil, nil, errFound
+	}
+	pod, err := plan.Pod(rehearsal.Choice{Plain: plain, Container: l.container})
+	if err == nil && pod.Note != "" {
+		p.say("%s", pod.Note)
+	}
+	return plan, pod, chosen, err
+}
+
+// stage makes the cloud, and keeps the pod's files fresh until the returned function removes them.
+func (l *localCloud) stage(ctx context.Context, p Process, plan *rehearsal.Plan, pod *rehearsal.Pod) (*emulator.Cloud, *rehearsal.Stage, func(), error) {
+	for _, text := range plan.Assumptions {
+		p.say("assumed: %s", text)
+	}
+	cloud, err := emulator.New(&plan.Model, l.Options)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	stage, err := rehearsal.NewStage(cloud, pod)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	go func() {
+		for tick := time.Tick(10 * time.Minute); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-tick:
+				_ = stage.Rotate() // the cloud says so when the old token ends
+			}
+		}
+	}()
+	return cloud, stage, func() {
+		stop()
+		if err := os.RemoveAll(stage.Dir); err != nil {
+			p.say("warning: %s", err.Error())
+		}
+	}, nil
+}
+
+// say writes a line of progress. Its arguments may be users' text.
+func (p Process) say(format string, args ...any) {
+	_, _ = fmt.Fprintln(p.Stderr, "idpath: "+report.Plain(fmt.Sprintf(format, args...))) // there is nowhere else to say it
+}
+
+func describe(e emulator.Event) string {
+	if e.Accepted {
+		return "✓ " + e.Service + ": " + e.Why
+	}
+	return "✗ " + strings.TrimSpace(e.Service+" "+e.Code) + ": " + e.Why
+}
