@@ -63,6 +63,7 @@ linters:
             - github.com/idpath/idpath/internal/inventory
             - github.com/idpath/idpath/internal/sym
             - github.com/idpath/idpath/internal/version
+            - github.com/idpath/idpath/internal/cloud
             - github.com/idpath/idpath/internal/source$
             - github.com/idpath/idpath/internal/source/files
             - github.com/idpath/idpath/internal/source/manifest
@@ -72,6 +73,7 @@ linters:
           list-mode: lax
           files: ["**/internal/cloud/**", "!$test"]
           allow:
+            - github.com/idpath/idpath/internal/shell
             - github.com/idpath/idpath/internal/inventory
             - github.com/idpath/idpath/internal/sym
             - github.com/idpath/idpath/internal/version
@@ -113,6 +115,7 @@ linters:
           list-mode: lax
           files: ["**/internal/rules/**", "!$test"]
           allow:
+            - github.com/idpath/idpath/internal/shell
             - github.com/idpath/idpath/internal/trace
             - github.com/idpath/idpath/internal/consumer
             - github.com/idpath/idpath/internal/cloud
@@ -125,6 +128,7 @@ linters:
           list-mode: lax
           files: ["**/internal/report/**", "!$test"]
           allow:
+            - github.com/idpath/idpath/internal/shell
             - github.com/idpath/idpath/internal/cloud
             - github.com/idpath/idpath/internal/finding
             - github.com/idpath/idpath/internal/inventory
@@ -136,6 +140,12 @@ linters:
           allow:
             - github.com/idpath/idpath/internal/cloud
           deny: *layers
+        live:
+          list-mode: lax
+          files: ["**/internal/live/**", "!$test"]
+          deny:
+            - {pkg: github.com/idpath/idpath/internal/cli, desc: this layer may not import that one}
+            - {pkg: github.com/idpath/idpath/internal/report, desc: this layer may not import that one}
         probe:
           list-mode: lax
           files: ["**/internal/probe/**", "!$test"]

@@ -21,15 +21,15 @@ type cluster struct {
 	url, dir string
 }
 
-// selfSigned returns a certificate for 127.0.0.1 that is its own authority, and its key.
-func selfSigned(tb testing.TB) (certificate, key string) {
+// selfSigned returns a certificate for 127.0.0.1 and the hosts that is its own authority, and its key.
+func selfSigned(tb testing.TB, hosts ...string) (certificate, key string) {
 	tb.Helper()
 	private, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
 		tb.Fatal(err)
 	}
 	template := &x509.Certificate{
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, DNSNames: hosts, IsCA: true, BasicConstraintsValid: true,
 	}
 	template.Subject.CommonName = "e2e"
 	der, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)

@@ -44,9 +44,13 @@ func idpath() string { return tool("idpath", "idpath") }
 // terraforms are the real binaries, by name.
 var terraforms = map[string]string{"terraform-1.3": tool("terraform-1.3", "terraform"), "terraform": tool("terraform", "terraform"), "tofu": tool("tofu", "tofu")}
 
-func caseDir(name, side string) string {
-	dir, _ := filepath.Abs(filepath.Join("..", "internal", "cli", "testdata", "cases", name, side)) // a wrong one fails the test
+func project() string {
+	dir, _ := filepath.Abs("..") // a wrong one fails the test
 	return dir
+}
+
+func caseDir(name, side string) string {
+	return filepath.Join(project(), "internal/cli/testdata/cases", name, side)
 }
 
 // command starts from an empty environment and a new home.

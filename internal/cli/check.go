@@ -1,19 +1,20 @@
 package cli
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/idpath/idpath/internal/finding"
 	"github.com/idpath/idpath/internal/report"
-	"github.com/idpath/idpath/internal/rules"
 	"github.com/idpath/idpath/internal/source/files"
 	"github.com/idpath/idpath/internal/sym"
 )
 
 type checkFlags struct {
 	inputs
+	live           liveFlags
 	format, failOn *choice
 	verbose        bool
 }
@@ -29,35 +30,40 @@ PATH defaults to the working directory; - is standard input.
 It works offline: it opens no socket, runs no other program, and reads nothing outside
 the paths, their Git work tree and the files that flags name.
 
+With --live it reads the cluster of your kubeconfig and its cloud account instead, or as well
+if paths are given. It changes nothing there, and never reads a Secret.
+
 Exit status: 0 if no error is found, 1 if one is (see --fail-on), 2 if it could not run.`,
 		Example: `  idpath check .
   idpath check infra deploy --var-file infra/prod.tfvars
   idpath check . -w deploy/api -n shop --verbose
+  idpath check --live -w deploy/api -n shop
   helm template ./chart | idpath check - infra -n shop`,
-		RunE: func(_ *cobra.Command, paths []string) error { return f.run(p, paths) },
+		RunE: func(cmd *cobra.Command, paths []string) error { return f.run(cmd.Context(), p, paths) },
 	}
 	flags := cmd.Flags()
 	flags.Var(f.format, "format", "how to print the result")
 	flags.Var(f.failOn, "fail-on", "the mildest result that gives exit status 1")
 	f.addFlags(flags, "show only")
+	f.live.addFlags(flags)
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show what each link rests on, and cut no list short")
 	return cmd
 }
 
-func (f *checkFlags) run(p Process, paths []string) error {
+func (f *checkFlags) run(ctx context.Context, p Process, paths []string) error {
 	fs := files.New(p.Dir)
-	w, err := f.read(p, fs, paths)
+	view, err := f.live.look(ctx, p, fs, &f.inputs, paths)
 	if err != nil {
 		return err
 	}
-	result, err := f.apply(rules.Judge(w))
+	result, err := f.apply(view.judge())
 	if err != nil {
 		return err
 	}
 	if f.format.value == "json" {
 		err = report.JSON(p.Stdout, result)
 	} else {
-		err = report.Text(p.Stdout, result, report.TextOptions{Source: sourceLines(fs, w.Symbols), Colour: p.colour(), Verbose: f.verbose})
+		err = report.Text(p.Stdout, result, report.TextOptions{Source: sourceLines(fs, view.meant.Symbols), Colour: p.colour(), Verbose: f.verbose})
 	}
 	if err == nil && fails(result, f.failOn.value) {
 		return errFound

@@ -38,6 +38,9 @@ func findProgram(name, searchPath string) (string, error) {
 			return path, nil
 		}
 	}
+	if info, err := os.Stat(name); err == nil && len(candidates) == 1 && info.Mode().Perm()&0o111 == 0 {
+		return "", fmt.Errorf("%s is not executable\nhint: chmod +x it, or run it through its interpreter", name)
+	}
 	return "", fmt.Errorf("found no program %s to run\nhint: put its folder on PATH, or give its full path", name)
 }
 

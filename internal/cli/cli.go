@@ -33,8 +33,9 @@ var errFound = errors.New("found")
 
 // A Process is what a command may use of the world outside.
 type Process struct {
-	Args, Environ  []string
-	Dir            string
+	Args, Environ []string
+	// Name is what the program was started as.
+	Name, Dir      string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 }
@@ -58,7 +59,7 @@ func Main() int {
 	if name := programName(os.Args[0]); slices.Contains(wrapped, name) {
 		args = append([]string{"exec", "--", name}, args...)
 	}
-	return Run(Process{Args: args, Environ: os.Environ(), Dir: dir, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
+	return Run(Process{Name: os.Args[0], Args: args, Environ: os.Environ(), Dir: dir, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
 }
 
 func allCommands(p Process) []*cobra.Command {
@@ -75,6 +76,9 @@ a secret, and names the one that is broken: the line, the error it causes and th
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+	}
+	if programName(p.Name) == "kubectl-idpath" {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl idpath"}
 	}
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nhint: see %s --help", err, c.CommandPath())

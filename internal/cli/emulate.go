@@ -45,6 +45,9 @@ pod's own; without, the client is an Azure host that has every managed identity 
 			if f.workload != "" && cmd.Flags().Changed("as") {
 				return errors.New("--as and --workload both say where the client runs\nhint: give one of them")
 			}
+			if f.workload == "" && f.identity+f.container != "" {
+				return errors.New("--identity and --container choose within a workload\nhint: add -w KIND/NAME")
+			}
 			return f.run(cmd.Context(), p, paths)
 		},
 	}

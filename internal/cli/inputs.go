@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/pflag"
 
+	"github.com/idpath/idpath/internal/inventory"
 	"github.com/idpath/idpath/internal/load"
 	"github.com/idpath/idpath/internal/source/files"
 	"github.com/idpath/idpath/internal/trace"
@@ -30,6 +31,14 @@ func (in *inputs) addFlags(flags *pflag.FlagSet, verb string) {
 
 // read follows every path in the files.
 func (in *inputs) read(p Process, fs *files.FS, paths []string) (*trace.World, error) {
+	inv, err := in.load(p, fs, paths)
+	if err != nil {
+		return nil, err
+	}
+	return trace.Build(inv), nil
+}
+
+func (in *inputs) load(p Process, fs *files.FS, paths []string) (*inventory.Inventory, error) {
 	if err := in.validate(); err != nil {
 		return nil, err
 	}
@@ -37,9 +46,5 @@ func (in *inputs) read(p Process, fs *files.FS, paths []string) (*trace.World, e
 		in.Paths = []string{"."}
 	}
 	in.Stdin, in.Environment, in.Namespace = p.Stdin, p.Environ, in.namespace
-	inv, err := load.Load(fs, in.Options)
-	if err != nil {
-		return nil, err
-	}
-	return trace.Build(inv), nil
+	return load.Load(fs, in.Options)
 }

@@ -111,8 +111,8 @@ func (l *localCloud) choose(p Process, w *trace.World) (chosen []candidate, plai
 	return chosen, plain, nil
 }
 
-// actAs plans the cloud and the pod of the chosen workload.
-func (l *localCloud) actAs(p Process, w *trace.World, issuer string) (*rehearsal.Plan, *rehearsal.Pod, []candidate, error) {
+// actAs plans the cloud and the pod of the chosen workload, and lists what check predicts for it.
+func (l *localCloud) actAs(p Process, w *trace.World, issuer string) (*rehearsal.Plan, *rehearsal.Pod, []string, error) {
 	chosen, plain, err := l.choose(p, w)
 	if err != nil {
 		return nil, nil, nil, err
@@ -127,7 +127,10 @@ func (l *localCloud) actAs(p Process, w *trace.World, issuer string) (*rehearsal
 		p.say("acting as %s", chosen[0].String())
 	}
 	plan := rehearsal.New(w, paths, issuer)
-	if f := plan.Blocker(plain); f != nil {
+	for _, f := range plan.Faults(plain) {
+		if !f.Blocks || !f.IsError() {
+			continue
+		}
 		p.say("the %s link is broken, so it never gets as far as signing in: %s [%s]", string(f.Rule.Link), w.Symbols.Show(f.Message), f.Rule.ID)
 		if !f.Silent && len(f.Rule.Symptoms) > 0 {
 			p.say("you would see: %s", w.Symbols.Show(cmp.Or(f.Symptom, f.Rule.Symptoms[0])))
@@ -136,10 +139,21 @@ func (l *localCloud) actAs(p Process, w *trace.World, issuer string) (*rehearsal
 		return nil, nil, nil, errFound
 	}
 	pod, err := plan.Pod(rehearsal.Choice{Plain: plain, Container: l.container})
-	if err == nil && pod.Note != "" {
-		p.say("%s", pod.Note)
+	if err != nil {
+		return nil, nil, nil, err
 	}
-	return plan, pod, chosen, err
+	for _, note := range pod.Notes {
+		p.say("%s", note)
+	}
+	var predictions []string
+	for _, f := range plan.Faults(plain) {
+		if f.IsError() {
+			predictions = append(predictions, "check finds the "+string(f.Rule.Link)+" link broken: "+w.Symbols.Show(f.Message))
+		} else if !f.Rule.Risk {
+			predictions = append(predictions, "check warns, and this rehearsal may not show it: "+w.Symbols.Show(f.Message))
+		}
+	}
+	return plan, pod, predictions, nil
 }
 
 // stage makes the cloud, and keeps the pod's files fresh until the returned function removes them.

@@ -56,6 +56,7 @@ Exit status: 0 if it signed in as the workload's own identity, 1 if not, 2 if it
 	metadata.addFlags(cmd.Flags())
 	cmd.Flags().Var(format, "format", "how to print the result")
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", 10*time.Second, "give up on each call after `DURATION`")
+	cmd.Flags().StringVar(&options.Expect, "expect", p.getenv("IDPATH_EXPECT"), "fail unless the identity's id holds `TEXT` (or set IDPATH_EXPECT)")
 	cmd.Flags().Uint32Var(&pid, "pid", 0, "use the variables and files of process `PID`, as from an ephemeral container")
 	return cmd
 }

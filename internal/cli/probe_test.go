@@ -146,6 +146,9 @@ func TestProbeNamesTheCause(t *testing.T) {
 		{aks.with("SSL_CERT_FILE=" + stale["SSL_CERT_FILE"]), []string{"network-tls"}},
 		{eks.with("AWS_ENDPOINT_URL_STS=http://" + silent.Addr().String()), []string{"network-blocked"}},
 		{eks.with("AWS_ENDPOINT_URL_STS=" + echoing), []string{"sign-in-refused", "clock-skew"}},
+		{eks.with("AWS_REGION=${AWS_REGION}"), []string{"network-dns"}},
+		{eks.with("IDPATH_EXPECT=role/other"), []string{"identity-unexpected"}},
+		{aks.with(file + aks.mint(t, subject, audience, "1h")), []string{"token-unusable"}},
 		{eks.with("AWS_WEB_IDENTITY_TOKEN_FILE="), []string{"variable-suppresses-injection"}},
 	} {
 		var got []string

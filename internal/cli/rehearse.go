@@ -19,7 +19,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/idpath/idpath/internal/emulator"
-	"github.com/idpath/idpath/internal/finding"
 	"github.com/idpath/idpath/internal/rehearsal"
 	"github.com/idpath/idpath/internal/sandbox"
 	"github.com/idpath/idpath/internal/source/files"
@@ -54,6 +53,9 @@ Exit status: the program's; 124 after --timeout; 1 if the pod or its role could 
 			if dash < 0 || dash == len(args) || f.workload == "" {
 				return errors.New("rehearse needs a workload and a command\nhint: write it as in idpath rehearse . -w deploy/api -- idpath probe")
 			}
+			if f.timeout < 0 || slices.ContainsFunc(f.env, func(entry string) bool { return entry == "" || entry[0] == '=' }) {
+				return errors.New("--timeout takes a duration of 0 or more, and --env a name\nhint: write them as in --timeout 1m -e NAME=VALUE")
+			}
 			return f.run(cmd.Context(), p, args[:dash], args[dash:])
 		},
 	}
@@ -73,7 +75,7 @@ func (f *rehearseFlags) run(ctx context.Context, p Process, paths, args []string
 	if err != nil {
 		return err
 	}
-	plan, pod, chosen, err := f.actAs(p, w, "")
+	plan, pod, predictions, err := f.actAs(p, w, "")
 	if err != nil {
 		return err
 	}
@@ -101,10 +103,8 @@ func (f *rehearseFlags) run(ctx context.Context, p Process, paths, args []string
 		err = childStatus(exitTimedOut)
 	}
 	attempts.print(p)
-	for _, v := range chosen[0].summary.Links {
-		if v.Status == finding.Broken {
-			p.say("check finds the %s link broken: %s", string(v.Link), v.Detail)
-		}
+	for _, text := range predictions {
+		p.say("%s", text)
 	}
 	return err
 }

@@ -142,15 +142,15 @@ func TestEveryRuleIsDescribedAndHasAnExample(t *testing.T) {
 	for _, text := range readTree(t, "testdata/rules") {
 		scripts.WriteString(text)
 	}
-	probeTests := readTree(t, ".")["probe_test.go"]
+	tests := map[string]string{finding.AtRunTime: readTree(t, ".")["probe_test.go"], finding.WhenLive: readTree(t, projectDir+"/e2e")["live_test.go"]}
 	seen, readable := map[string]bool{}, regexp.MustCompile(`^[a-z]+(-[a-z]+)+$`)
 	for _, r := range rules.Catalog() {
 		if seen[r.ID] || !readable.MatchString(r.ID) || r.Title == "" || r.Doc == "" || !slices.Contains(finding.Links[:], r.Link) {
 			t.Errorf("%s: needs a unique readable id, a link, a title and an explanation", r.ID)
 		}
-		if seen[r.ID] = true; r.RunTime {
-			if !strings.Contains(probeTests, `"`+r.ID+`"`) {
-				t.Errorf("%s: no test of probe shows it", r.ID)
+		if seen[r.ID] = true; r.Only != "" {
+			if !strings.Contains(tests[r.Only], r.ID) {
+				t.Errorf("%s: no test shows it %s", r.ID, r.Only)
 			}
 		} else if !strings.Contains(scripts.String(), "\nfinds "+string(r.Severity)+" "+r.ID+" ") {
 			t.Errorf("%s: no example in testdata/rules shows it as %s", r.ID, r.Severity)

@@ -34,13 +34,22 @@ func (s selection) matches(r *finding.Ref) bool {
 	if s.workload == "" {
 		return true
 	}
-	kind, name, _ := strings.Cut(s.workload, "/")
-	kind, _, _ = strings.Cut(strings.ToLower(kind), ".") // as in deployments.apps
-	kind = cmp.Or(shortKinds[kind], kind)
+	kind, name := s.parts()
 	have := strings.ToLower(cmp.Or(r.Kind, "ServiceAccount"))
 	// Which kind a chart that is not in view makes is not known.
 	anyKind := r.Kind == inventory.ChartWorkload && slices.Contains([]string{"deployment", "statefulset", "daemonset"}, kind)
 	return r.Name == name && (kind == have || kind == have+"s" || anyKind)
+}
+
+func (s selection) keeps(p finding.Path) bool {
+	return s.matches(p.Workload) || s.matches(p.ServiceAccount) || slices.ContainsFunc(p.Dependents, func(d finding.Ref) bool { return s.matches(&d) })
+}
+
+// parts gives the kind, in lower case and in full, and the name.
+func (s selection) parts() (kind, name string) {
+	kind, name, _ = strings.Cut(s.workload, "/")
+	kind, _, _ = strings.Cut(strings.ToLower(kind), ".") // as in deployments.apps
+	return cmp.Or(shortKinds[kind], kind), name
 }
 
 // apply keeps the paths of the chosen workload, and those that it depends on.
@@ -48,9 +57,7 @@ func (s selection) apply(r *finding.Report) (*finding.Report, error) {
 	if s == (selection{}) {
 		return r, nil
 	}
-	chosen := r.Select(func(p finding.Path) bool {
-		return s.matches(p.Workload) || s.matches(p.ServiceAccount) || slices.ContainsFunc(p.Dependents, func(d finding.Ref) bool { return s.matches(&d) })
-	})
+	chosen := r.Select(s.keeps)
 	if len(chosen.Paths) > 0 || s.workload == "" {
 		return chosen, nil
 	}
@@ -64,6 +71,6 @@ func (s selection) apply(r *finding.Report) (*finding.Report, error) {
 	if choices = slices.Compact(choices); len(choices) > most {
 		choices = append(choices[:most], "...")
 	}
-	return nil, fmt.Errorf("%s has no identity path in these files\nhint: those that have one: %s",
+	return nil, fmt.Errorf("%s has no identity path\nhint: those that have one: %s",
 		s.workload+strings.TrimSuffix(" in namespace "+s.namespace, " in namespace "), cmp.Or(strings.Join(choices, ", "), "none"))
 }

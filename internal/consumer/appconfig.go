@@ -18,7 +18,10 @@ import (
 
 var appConfigPod = controller{"the App Configuration provider", []string{"azure-app-configuration/kubernetes-provider"}, "azappconfig-system", "az-appconfig-k8s-provider"}
 
-var appConfiguration = consumer{signIns: appConfigSignIns, images: appConfigPod.images, rules: []*finding.Rule{connectionStringURL, appConfigVersion}}
+var appConfiguration = consumer{
+	signIns: appConfigSignIns, images: appConfigPod.images, rules: []*finding.Rule{connectionStringURL, appConfigVersion},
+	watches: watch("azconfig.io", []string{appConfigPod.namespace}, "AzureAppConfigurationProvider"),
+}
 
 var connectionStringURL = &finding.Rule{
 	ID: "appconfig-connection-string-not-a-name", Link: finding.Client, Severity: finding.Error,

@@ -11,7 +11,10 @@ import (
 
 var certManagerPod = controller{"cert-manager", []string{"cert-manager", "cert-manager-controller"}, "cert-manager", "cert-manager"}
 
-var certManager = consumer{signIns: issuerSignIns, images: certManagerPod.images}
+var certManager = consumer{
+	signIns: issuerSignIns, images: certManagerPod.images,
+	watches: watch("cert-manager.io", []string{certManagerPod.namespace}, "Issuer", "ClusterIssuer"),
+}
 
 func issuerSignIns(v *view) []*SignIn {
 	var out []*SignIn

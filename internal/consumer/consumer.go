@@ -20,6 +20,8 @@ type consumer struct {
 	// images are those of its controller, which may carry Azure's label with no identity of its own.
 	images []string
 	rules  []*finding.Rule
+	// watches are its custom resources.
+	watches []inventory.Watch
 }
 
 var consumers = []consumer{tofuController, appConfiguration, secretsStoreCSI, externalSecrets, keda, certManager, flux, eksAddons}
@@ -129,6 +131,24 @@ func SignIns(x *inventory.Index) ([]*SignIn, []*inventory.Gap) {
 		out = append(out, s)
 	}
 	return out, v.unread
+}
+
+// Watches lists the custom resources that a live check reads.
+func Watches() (all []inventory.Watch) {
+	for _, c := range consumers {
+		all = append(all, c.watches...)
+	}
+	return all
+}
+
+// watch describes kinds of one API group, whose controller usually runs in one of the homes.
+func watch(group string, homes []string, kinds ...string) (out []inventory.Watch) {
+	for _, kind := range kinds {
+		plural := strings.ToLower(kind) + "s"
+		plural = strings.NewReplacer("rys", "ries", "sss", "sses").Replace(plural)
+		out = append(out, inventory.Watch{Group: group, Kind: kind, Resource: plural, Homes: homes})
+	}
+	return out
 }
 
 // Rules lists the rules that consumers report under.

@@ -14,7 +14,10 @@ import (
 // class, so the pod needs no label. Source: pkg/auth and pkg/provider in
 // Azure/secrets-store-csi-driver-provider-azure.
 
-var secretsStoreCSI = consumer{signIns: csiSignIns}
+var secretsStoreCSI = consumer{
+	signIns: csiSignIns,
+	watches: watch("secrets-store.csi.x-k8s.io", nil, "SecretProviderClass"),
+}
 
 const (
 	csiDriver = "the Secrets Store CSI driver"

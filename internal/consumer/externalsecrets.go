@@ -17,7 +17,10 @@ const externalSecretsGroup = "external-secrets.io"
 
 var externalSecretsPod = controller{"External Secrets", []string{"external-secrets"}, "external-secrets", "external-secrets"}
 
-var externalSecrets = consumer{signIns: storeSignIns, images: externalSecretsPod.images}
+var externalSecrets = consumer{
+	signIns: storeSignIns, images: externalSecretsPod.images,
+	watches: watch(externalSecretsGroup, []string{externalSecretsPod.namespace}, "SecretStore", "ClusterSecretStore", "ExternalSecret"),
+}
 
 func storeSignIns(v *view) []*SignIn {
 	var out []*SignIn

@@ -19,9 +19,15 @@ func fluxPod(name string) controller {
 	return controller{"Flux's " + name, []string{"fluxcd/" + name}, "flux-system", name}
 }
 
-var flux = consumer{signIns: fluxSignIns, images: []string{
-	"fluxcd/kustomize-controller", "fluxcd/source-controller", "fluxcd/image-reflector-controller", "fluxcd/helm-controller",
-}}
+var fluxHome = []string{"flux-system"}
+
+var flux = consumer{
+	signIns: fluxSignIns,
+	images:  []string{"fluxcd/kustomize-controller", "fluxcd/source-controller", "fluxcd/image-reflector-controller", "fluxcd/helm-controller"},
+	watches: slices.Concat(
+		watch("source.toolkit.fluxcd.io", fluxHome, "OCIRepository", "HelmRepository", "Bucket", "GitRepository"),
+		watch("image.toolkit.fluxcd.io", fluxHome, "ImageRepository"), watch("kustomize.toolkit.fluxcd.io", fluxHome, "Kustomization")),
+}
 
 const objectLevelGate = "ObjectLevelWorkloadIdentity=true"
 

@@ -12,7 +12,10 @@ import (
 
 var kedaPod = controller{"KEDA", []string{"kedacore/keda", "kedacore/keda-operator"}, "keda", "keda-operator"}
 
-var keda = consumer{signIns: kedaSignIns, images: kedaPod.images}
+var keda = consumer{
+	signIns: kedaSignIns, images: kedaPod.images,
+	watches: watch("keda.sh", []string{kedaPod.namespace, "kube-system"}, "TriggerAuthentication", "ClusterTriggerAuthentication"),
+}
 
 func kedaSignIns(v *view) []*SignIn {
 	var out []*SignIn

@@ -16,7 +16,10 @@ import (
 // controller's own account and labels play no part. Source:
 // controllers/tf_controller_runner.go and tf_controller_backend.go in flux-iac/tofu-controller.
 
-var tofuController = consumer{signIns: runnerSignIns, rules: []*finding.Rule{runnerVariableRefused}}
+var tofuController = consumer{
+	signIns: runnerSignIns, rules: []*finding.Rule{runnerVariableRefused},
+	watches: watch(tofuGroup, fluxHome, "Terraform"),
+}
 
 const tofuGroup = "infra.contrib.fluxcd.io"
 

@@ -42,6 +42,9 @@ func (c *Cloud) serveGoogleMetadata(w http.ResponseWriter, r *http.Request) {
 	case r.Header.Get("Metadata-Flavor") != "Google" && r.URL.Path != "/":
 		http.Error(w, `Missing required header "Metadata-Flavor": "Google"`, http.StatusForbidden)
 	case found:
+		if n.Kind == GCE && path == "/account/email" {
+			c.noteGoogleNode(email)
+		}
 		_, _ = io.WriteString(w, text) // the caller has gone
 	case path == "/account/":
 		w.Header().Set("Content-Type", "application/json") // Python compares it whole
@@ -58,7 +61,7 @@ func (c *Cloud) serveGoogleToken(w http.ResponseWriter, r *http.Request, email s
 	n, account := &c.Node, c.Find(inventory.GCP, email)
 	switch {
 	case n.Kind == GCE:
-		c.refuse("GCE metadata server", "", "the pod's node does not run the GKE metadata server, so the pod acts as its node, "+email)
+		c.noteGoogleNode(email)
 	case n.GoogleAccount == "" && idToken:
 		c.refuse(service, "404", "an ID token needs a Google service account, and the pod's account names none")
 		http.Error(w, "Your Kubernetes service account ("+n.Pod.Namespace+"/"+n.Pod.Name+") is not annotated with a target Google service account, "+
@@ -107,4 +110,8 @@ func (c *Cloud) serveGoogleData(w http.ResponseWriter, r *http.Request) {
 		// Google's clients retry every 5xx.
 		fail(http.StatusBadRequest, "UNIMPLEMENTED", notEmulated)
 	}
+}
+
+func (c *Cloud) noteGoogleNode(email string) {
+	c.refuse("GCE metadata server", "", "the GKE metadata server does not answer this pod, so it acts as its node, "+email)
 }

@@ -111,7 +111,14 @@ type Verdict struct {
 	Detail string `json:"detail"`
 	// Needs is the input that would settle an unknown link.
 	Needs string `json:"needs,omitempty"`
+	// Denied is set when that is a permission or sign-in that a live read lacked.
+	Denied bool `json:"-"`
+	// Sources says, in a live check, where the facts came from: FromFiles, the cluster or the cloud.
+	Sources []string `json:"sources,omitempty"`
 }
+
+// FromFiles is the source of what was not read live.
+const FromFiles = "files"
 
 // A Finding is one fault or risk.
 type Finding struct {

@@ -9,11 +9,11 @@ type Rule struct {
 	// Severity is the gravest that the rule reports. An error becomes a warning when it rests on a guess.
 	Severity Severity `json:"severity"`
 	// Risk marks a rule about a sign-in that works, so it leaves an ok link ok.
-	Risk bool `json:"-"`
-	// RunTime marks a rule that only a real sign-in can report.
-	RunTime bool   `json:"-"`
-	Title   string `json:"title"`
-	Doc     string `json:"explanation"`
+	Risk  bool   `json:"-"`
+	Title string `json:"title"`
+	Doc   string `json:"explanation"`
+	// Only is AtRunTime or WhenLive for a rule that files cannot set off.
+	Only string `json:"-"`
 	// Symptoms are the errors that it causes at run time; <x> stands for a value.
 	Symptoms []string `json:"symptoms"`
 }
@@ -43,3 +43,9 @@ type Note struct {
 
 // IsError reports whether the fault breaks its link.
 func (f Fault) IsError() bool { return f.Rule.Severity == Error && !f.Unsure }
+
+// When a rule can apply.
+const (
+	AtRunTime = "at run time"
+	WhenLive  = "with --live"
+)

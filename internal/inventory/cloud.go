@@ -101,6 +101,8 @@ type Identity struct {
 	Account     string // Azure tenant, AWS account or Google project
 	Trust       *Policy
 	Disabled    Value
+	// Document is the text of a live role's trust policy.
+	Document string
 }
 
 // A ServicePrincipal is an Entra application's presence in a tenant; roles go to it.
@@ -117,6 +119,8 @@ type Credential struct {
 	Issuer    Value
 	Subject   Value
 	Audiences []Value
+	// LiveName is its name in Entra, if it was read there.
+	LiveName string
 }
 
 // An OIDCProvider makes an issuer known to one AWS account.

@@ -79,6 +79,8 @@ type Meta struct {
 	// Doubt, when set, is the guess that it rests on. Nothing in doubt proves
 	// a link, and a fault found in it is only a warning.
 	Doubt string
+	// Source is FromCluster or FromCloud, and empty for files.
+	Source string
 }
 
 // Exists reports whether m exists, given that the others do.
@@ -105,7 +107,7 @@ type Switch struct {
 }
 
 // Hides says which kinds of thing a gap may hold.
-type Hides uint8
+type Hides uint16
 
 // The kinds of thing that can be hidden.
 const (
@@ -114,6 +116,14 @@ const (
 	HidesTrusts                    // credentials, bindings and associations
 	HidesGrants
 	HidesEdits // what an admission policy adds to pods
+
+	// A live read that failed hides these.
+	HidesIdentities
+	HidesAssociations
+	HidesIssuer
+	HidesWebhook
+	HidesNodes // node pools and agents
+	HidesPods  // the running ones
 
 	HidesCloud = HidesCluster | HidesTrusts | HidesGrants
 )
@@ -124,6 +134,9 @@ type Gap struct {
 	Origin       Origin
 	Unit         *Unit // nil when it may bear on any
 	Hides        Hides
+	// Needs is set for a live read that failed: the permission or sign-in that it takes. Cloud is then whose API it was, if any.
+	Needs string
+	Cloud Cloud
 	// Inputs returns the strings handed to an opaque module. When nil, the gap can refer to anything.
 	Inputs func() []string
 }
@@ -149,6 +162,8 @@ type Disabled struct {
 // An Inventory is everything in view.
 type Inventory struct {
 	Symbols *sym.Table
+	// Live is nil unless a cluster was read.
+	Live *Live
 
 	Objects  []*Object
 	Releases []*Release

@@ -40,6 +40,15 @@ type Object struct {
 	Setting string
 	// Patch is set when it only adds labels or annotations to an object made elsewhere.
 	Patch bool
+
+	// Running and Signals are what a cluster shows of a live object. Live is that object, for one of the files.
+	Running []*Instance
+	Signals []Signal
+	Live    *Object
+	// Admitted is set when Pod is a running pod, which the webhooks have already seen.
+	Admitted bool
+	// Chosen gives it a path even if it shows no sign of an identity.
+	Chosen bool
 }
 
 // ChartWorkload is the kind given to the workload of a chart that is known but not rendered.

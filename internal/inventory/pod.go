@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -167,6 +168,23 @@ func newVolume(n *Node) Volume {
 
 // AccountName is the ServiceAccount that the pod runs as.
 func (p *Pod) AccountName() Value { return p.Account.Or("default") }
+
+// sidecars are the usual names of containers that serve the application, and sign in to nothing.
+var sidecars = regexp.MustCompile(`^(envoy|istio-proxy|linkerd-proxy|kuma-sidecar|consul-dataplane|oauth2?-proxy|kube-rbac-proxy|daprd)$`)
+
+// Main is the application's container: the one that kubectl is told to use, or else the first that is no known sidecar.
+func (p *Pod) Main() *Container {
+	named := p.Annotations.String("kubectl.kubernetes.io/default-container")
+	for _, fits := range []func(Container) bool{
+		func(c Container) bool { return named != "" && c.Name == named },
+		func(c Container) bool { return !c.Init && !sidecars.MatchString(c.Name) },
+	} {
+		if i := slices.IndexFunc(p.Containers, fits); i >= 0 {
+			return &p.Containers[i]
+		}
+	}
+	return &p.Containers[len(p.Containers)-1]
+}
 
 // Windows reports whether the pod selects Windows nodes.
 func (p *Pod) Windows() bool {

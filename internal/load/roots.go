@@ -198,6 +198,11 @@ func (l *loader) assignStates(roots []*root) error {
 	return nil
 }
 
+// ReadStacks adds the root modules that the objects of a live inventory apply, where the files in view have them.
+func ReadStacks(fs *files.FS, inv *inventory.Inventory) {
+	(&loader{fs: fs, table: inv.Symbols, terraform: &terraform.Loader{FS: fs, Symbols: inv.Symbols}}).readStacks(inv)
+}
+
 // readStacks reads the root modules that objects in the cluster apply.
 func (l *loader) readStacks(inv *inventory.Inventory) {
 	for _, request := range consumer.StackRequests(inv) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"strings"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -17,7 +18,10 @@ import (
 	"github.com/idpath/idpath/internal/inventory"
 )
 
-var awsKeys = []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"}
+var (
+	awsKeys = []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"}
+	region  = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
+)
 
 // sts returns a client that tries once, and the address that it calls.
 func (p *prober) sts() (*sts.Client, string) {
@@ -45,6 +49,10 @@ func (a *attempt) exchangeWithSTS(ctx context.Context) {
 	a.discover(ctx)
 	if !a.has(aws.EnvRoleARN) {
 		a.fail("variable-suppresses-injection", aws.EnvTokenFile, aws.EnvTokenFile+" is set, and "+aws.EnvRoleARN+" is not", "role ARN is not set", "remove the variable, and let the webhook set both")
+		return
+	}
+	if variable := a.either("AWS_REGION", "AWS_DEFAULT_REGION"); a.has(variable) && !region.MatchString(a.Getenv(variable)) {
+		a.fail("network-dns", variable, variable+" is "+a.Getenv(variable)+", which is no region, so STS has no address", "", "set it to a region such as eu-west-1, or remove it")
 		return
 	}
 	client, address := a.sts()

@@ -85,7 +85,10 @@ func match(causes []cause, answer string) *cause {
 // diagnose reports why a call to address gave no token. variable names the identity, if one does.
 func (a *attempt) diagnose(err error, address, variable string) {
 	answer := a.answerOf(err)
-	target, _ := url.Parse(address) // it has been called
+	target, malformed := url.Parse(address)
+	if malformed != nil {
+		target = &url.URL{Host: address}
+	}
 	c := match(refusals, answer)
 	if c == nil {
 		variable, c = "", match(failures, answer)

@@ -28,6 +28,8 @@ type Options struct {
 	// Proxy is the one that Entra's client uses.
 	Proxy   func(*http.Request) (*url.URL, error)
 	Timeout time.Duration
+	// Expect, if set, is part of the id of the identity that it should get.
+	Expect string
 }
 
 type prober struct {
@@ -74,10 +76,30 @@ func Run(ctx context.Context, o Options) *finding.Report {
 	if skew := time.Duration(p.skew.Load()); skew.Abs() > 5*time.Minute {
 		p.add(nil, "clock-skew", "", fmt.Sprintf("this machine's clock differs from the cloud's by %s", skew.Abs().Round(time.Second)), "", "synchronise the node's clock")
 	}
+	p.holdToExpected()
+	// A token may have been put where its path or an id belongs.
 	for i := range p.report.Paths {
-		p.report.Paths[i].Status = finding.StatusOf(p.report.Paths[i].Links)
+		path := &p.report.Paths[i]
+		path.Status, path.Identity = finding.StatusOf(path.Links), rules.WithoutTokens(path.Identity)
+		for j, v := range path.Links {
+			path.Links[j].Detail = rules.WithoutTokens(v.Detail)
+		}
+	}
+	for i, f := range p.report.Findings {
+		hidden := &p.report.Findings[i]
+		hidden.Message, hidden.Symptom, hidden.Fix = rules.WithoutTokens(f.Message), rules.WithoutTokens(f.Symptom), rules.WithoutTokens(f.Fix)
 	}
 	return p.report
+}
+
+func (p *prober) holdToExpected() {
+	if p.Expect == "" || p.report.Has(finding.Error) || slices.ContainsFunc(p.report.Paths, func(path finding.Path) bool {
+		return strings.Contains(path.Identity+" "+path.Principal.ID+" "+path.Principal.ResourceID, p.Expect)
+	}) {
+		return
+	}
+	a := &attempt{prober: p}
+	a.fail("identity-unexpected", "", "it signs in as "+a.path().Identity+", and not as "+p.Expect, "", "name that identity on the ServiceAccount that the pod runs as, and recreate the pod")
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)

@@ -40,8 +40,8 @@ func (p *Plan) joinAWS(s *signIn) {
 	}
 	if arn, ok := aws.ParseARN(s.asked); ok {
 		p.values.Join(arn.Partition, "aws")
-		p.shape(arn.Account, sym.Account)
-		p.shape(arn.Name, sym.Label)
+		p.values.Shape(arn.Account, sym.Account)
+		p.values.Shape(arn.Name, sym.Label)
 	}
 }
 

@@ -20,18 +20,19 @@ func (p *Plan) joinAzure(s *signIn) {
 	if s.tenant = p.world.Symbols.New(sym.Symbol{Key: "tenant", Shape: sym.GUID}); s.Target != nil && s.Target.Account != "" {
 		s.tenant = s.Target.Account
 	}
-	named := []string{s.Tenant.Text, s.Annotation(inventory.AzureTenantID).Text}
+	named := []inventory.Value{s.Tenant, s.Annotation(inventory.AzureTenantID)}
 	for _, program := range s.Programs {
-		named = append(named, program.Env.Get("ARM_TENANT_ID").Text, program.Env.Get(azure.EnvTenantID).Text)
+		named = append(named, program.Env.Get("ARM_TENANT_ID").Value, program.Env.Get(azure.EnvTenantID).Value)
 	}
 	if s.Native() {
 		p.values.Join(s.Azure.Settings.TenantID, s.Cluster.Account)
 	}
-	for _, tenant := range append(named, s.Azure.Settings.TenantID) {
-		if tenant != "" {
-			p.values.Join(tenant, s.tenant)
+	for _, tenant := range named {
+		if tenant.Set == sym.Yes && tenant.Text != "" && !s.has("azure-tenant-wrong") {
+			p.values.Join(tenant.Text, s.tenant)
 		}
 	}
+	p.values.Join(s.Azure.Settings.TenantID, s.tenant)
 	if s.Mechanism != trace.AzureWorkloadIdentity {
 		return
 	}

@@ -1,6 +1,7 @@
 package rehearsal
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 
@@ -60,4 +61,13 @@ func (p *Plan) gcpNode(s *signIn, plain bool) emulator.Node {
 		p.assume("the pod's node runs the GKE metadata server")
 	}
 	return node
+}
+
+// meantIdentity is the Google service account of a near miss, or "".
+func meantIdentity(s *signIn) string {
+	miss := s.NearMiss
+	if s.Cloud != inventory.GCP || miss == nil || !miss.Sure || s.asked != "" {
+		return ""
+	}
+	return cmp.Or(miss.Node.String(), miss.Ignored.Node.String(), miss.Account.Annotations().String(inventory.GCPAccount))
 }

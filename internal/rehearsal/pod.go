@@ -21,8 +21,8 @@ import (
 
 // A Pod is what one container would start with. Paths are as it would see them.
 type Pod struct {
-	// Note says whose token is presented, where that is not the workload's own pod's.
-	Note   string
+	// Notes say which container it is and whose token is presented, where that is not plain.
+	Notes  []string
 	Env    map[string]string
 	Mounts []string
 	Tokens map[string]Projection
@@ -62,6 +62,9 @@ func (p *Plan) Pod(choice Choice) (*Pod, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(pod.Containers) > 1 && choice.Container == "" {
+		out.Notes = append(out.Notes, "taking container "+p.fill(c.Name)+"; --container chooses another")
+	}
 	var appended []inventory.EnvVar
 	for _, m := range c.Mounts {
 		if i := slices.IndexFunc(pod.Volumes, func(v inventory.Volume) bool { return v.Name == m.Name }); i >= 0 {
@@ -80,6 +83,10 @@ func (p *Plan) Pod(choice Choice) (*Pod, error) {
 	}
 	if !choice.Plain {
 		p.actAsProgram(out, s, c)
+	}
+	// A GKE account that names no identity signs in as itself, so only the files can say that this is not what was meant.
+	if meant := meantIdentity(s); meant != "" {
+		out.Env["IDPATH_EXPECT"], out.Notes = p.fill(meant), append(out.Notes, "the files mean it to be "+p.fill(meant)+", and IDPATH_EXPECT tells idpath probe so")
 	}
 	out.Env["KUBERNETES_SERVICE_HOST"], out.Env["KUBERNETES_SERVICE_PORT"] = "kubernetes.default.svc", "443"
 	if pod.Spec.Value("automountServiceAccountToken").Bool(sym.Yes) != sym.No {
@@ -112,21 +119,19 @@ func plainPod() *inventory.Pod {
 // container picks the one that is named, or else the one that the path is about.
 func container(s *signIn, pod *inventory.Pod, name string) (*inventory.Container, error) {
 	var names []string
-	var main *inventory.Container
+	main := pod.Main()
 	for i := range pod.Containers {
 		c := &pod.Containers[i]
 		if names = append(names, s.M.Show(c.Name)); name != "" && c.Name == name {
 			return c, nil
-		}
-		if main == nil && !c.Init {
-			main = c
 		}
 	}
 	if name != "" {
 		return nil, fmt.Errorf("%s has no container %s\nhint: it has %s", s.M.Show(s.Owner().String()), name, strings.Join(names, ", "))
 	}
 	// A skipped container is no part of the path, and that may be the fault.
-	if i := slices.IndexFunc(s.Programs, func(pr *trace.Program) bool { return !pr.Container.Init }); i >= 0 && pod == s.Pod && !s.faulted(finding.Injection) {
+	if i := slices.IndexFunc(s.Programs, func(pr *trace.Program) bool { return !pr.Container.Init }); i >= 0 && pod == s.Pod && !s.faulted(finding.Injection) &&
+		!slices.ContainsFunc(s.Programs, func(pr *trace.Program) bool { return pr.Container == main }) {
 		return s.Programs[i].Container, nil
 	}
 	return main, nil
@@ -159,9 +164,9 @@ func (p *Plan) inject(s *signIn, pod *inventory.Pod, choice Choice) inventory.In
 // actAsProgram puts in the variables what a known program takes from its own object or settings.
 func (p *Plan) actAsProgram(out *Pod, s *signIn, c *inventory.Container) {
 	if s.Requested != "" {
-		out.Note = "presenting the token that " + s.Requested + " would ask for, that of " + p.fill(s.AccountRef())
+		out.Notes = append(out.Notes, "presenting the token that "+s.Requested+" would ask for, that of "+p.fill(s.AccountRef()))
 	} else if s.Whose != "" {
-		out.Note = s.M.Show(s.Whose) + ", that of " + p.fill(s.AccountRef())
+		out.Notes = append(out.Notes, s.M.Show(s.Whose)+", that of "+p.fill(s.AccountRef()))
 	}
 	idVariable, fileVariable := azure.EnvClientID, azure.EnvTokenFile
 	if s.Cloud == inventory.AWS {
@@ -217,9 +222,10 @@ func (p *Plan) mount(out *Pod, s *signIn, m inventory.Mount, v inventory.Volume)
 }
 
 var (
-	secretName = regexp.MustCompile(`(?i)(SECRET|PASSWORD|PASSWD|TOKEN|_KEY|KEY_ID|CREDENTIALS|CONNECTION_?STRING|CERTIFICATE)$`)
-	plainName  = regexp.MustCompile(`(?i)(_ID|_ARN|_REGION|_FILE|_FILE_PATH)$|^ARM_USE_`)
-	guidName   = regexp.MustCompile(`^(ARM|AZURE)_(CLIENT|TENANT|SUBSCRIPTION)_ID$`)
+	secretName     = regexp.MustCompile(`(?i)(SECRET|PASSWORD|PASSWD|TOKEN|_KEY|KEY_ID|CREDENTIALS|CONNECTION_?STRING|CERTIFICATE)$`)
+	plainName      = regexp.MustCompile(`(?i)(_ID|_ARN|_REGION|_FILE|_FILE_PATH)$|^ARM_USE_`)
+	guidName       = regexp.MustCompile(`^(ARM|AZURE)_(CLIENT|TENANT|SUBSCRIPTION)_ID$`)
+	embeddedSecret = regexp.MustCompile(`(://[^:/@]*:)[^@/]+(@)|((?i:password|pwd|secret|key|sig|token)=)[^;&\s]+`)
 	// These would steer the program on this machine, and not its sign-in.
 	localName = regexp.MustCompile(`(?i)^(PATH|HOME|TMPDIR|BASH_ENV|ENV|NODE_OPTIONS|PYTHON(PATH|HOME|STARTUP)|(LD|DYLD|IDPATH)_.*|(HTTPS?|ALL|NO)_PROXY)$`)
 )
@@ -230,9 +236,12 @@ func (p *Plan) set(out *Pod, v inventory.Var) {
 		return
 	}
 	if guidName.MatchString(v.Name) && !strings.HasPrefix(v.Text, "$(") {
-		p.shape(v.Text, sym.GUID)
+		p.values.Shape(v.Text, sym.GUID)
 	}
-	text := strings.ReplaceAll(p.fill(v.Text), "\x00", "")
+	if strings.HasSuffix(v.Name, "_REGION") {
+		p.values.Join(v.Text, defaultRegion)
+	}
+	text := embeddedSecret.ReplaceAllString(strings.ReplaceAll(p.fill(v.Text), "\x00", ""), "${1}${3}stand-in${2}")
 	hidden := v.Source != nil && v.Source.Kind == "Secret" || p.world.Symbols.Redact(text) != text
 	if secretName.MatchString(v.Name) && !path.IsAbs(text) && v.Name != "AZURE_TOKEN_CREDENTIALS" || hidden && !plainName.MatchString(v.Name) {
 		if v.Text != "" {

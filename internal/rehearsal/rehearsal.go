@@ -80,6 +80,9 @@ func New(w *trace.World, paths []*trace.Path, realIssuer string) *Plan {
 		for _, text := range rules.Summary(path).Assumptions {
 			p.assume(text)
 		}
+		if s.Presence == trace.Missing && s.Account.Text != "" && !s.faulted(finding.ServiceAccount) {
+			p.assume("ServiceAccount " + s.AccountRef() + " exists")
+		}
 		p.joinIdentity(s)
 		settlers[path.Cloud].join(p, s)
 	}
@@ -89,6 +92,9 @@ func New(w *trace.World, paths []*trace.Path, realIssuer string) *Plan {
 	for _, s := range p.signIns {
 		if issuer := p.fill(s.issuer); issuer != "" && !slices.Contains(p.Issuers, issuer) {
 			p.Issuers = append(p.Issuers, issuer)
+		}
+		if !s.M.Known(s.Namespace.Text) {
+			p.assume("the namespace is " + p.fill(s.Namespace.Text) + "; -n gives another")
 		}
 		settlers[s.Cloud].complete(p, s)
 	}
@@ -103,19 +109,12 @@ func (p *Plan) assume(text string) {
 
 func (p *Plan) fill(text string) string { return p.real.Replace(p.values.Fill(text)) }
 
-// shape gives text a well-formed value, if nothing is known of it.
-func (p *Plan) shape(text string, shape *sym.Shape) {
-	if t := p.world.Symbols; t.Opaque(text) {
-		p.values.Join(text, t.New(sym.Symbol{Key: "shape of " + text, Shape: shape}))
-	}
-}
-
 func (p *Plan) joinIdentity(s *signIn) {
 	switch {
 	case s.Target == nil || s.faulted(finding.ServiceAccount):
 	case s.asked == "" && s.Presence == trace.Missing && s.Host == nil:
 		s.asked = s.Target.ID.Text
-		p.assume("ServiceAccount " + s.AccountRef() + " exists, and names " + s.Target.Address)
+		p.assume("ServiceAccount " + s.AccountRef() + " names " + s.Target.Address)
 	case s.asked == "" || s.Host != nil && s.Join == trace.Exactly:
 	case p.values.Join(s.asked, s.Target.ID.Text) && s.Join != trace.Exactly:
 		p.assume(s.asked + " is the id of " + s.Target.Address)
@@ -125,14 +124,14 @@ func (p *Plan) joinIdentity(s *signIn) {
 func (p *Plan) shapeIDs() {
 	for _, identity := range p.world.Identities {
 		if identity.Cloud == inventory.Azure {
-			p.shape(identity.Account, sym.GUID)
-			p.shape(identity.ID.Text, sym.GUID)
+			p.values.Shape(identity.Account, sym.GUID)
+			p.values.Shape(identity.ID.Text, sym.GUID)
 		}
 	}
 	for _, s := range p.signIns {
 		if s.Cloud == inventory.Azure {
-			p.shape(s.asked, sym.GUID)
-			p.shape(s.tenant, sym.GUID)
+			p.values.Shape(s.asked, sym.GUID)
+			p.values.Shape(s.tenant, sym.GUID)
 			p.values.Join(s.issuer, aksIssuer(p.fill(s.tenant), s.issuer))
 		}
 	}
@@ -211,15 +210,14 @@ func (p *Plan) token(s *signIn, audience string) inventory.Token {
 	return inventory.Token{Issuer: p.fill(s.issuer), Subject: p.fill(s.Subject()), Audience: p.fill(audience)}
 }
 
-// Blocker returns a fault that keeps the workload from being created or from trying to sign in, or nil.
-// A plain pod has none of the faults of another pod's template or of a program's settings.
-func (p *Plan) Blocker(plain bool) *finding.Fault {
+// Faults lists what the rules find on the paths. A plain pod has none of another pod's template or of a program's settings.
+func (p *Plan) Faults(plain bool) (faults []finding.Fault) {
 	for _, s := range p.signIns {
-		if i := slices.IndexFunc(s.faults, func(f finding.Fault) bool {
-			return f.Blocks && f.IsError() && (!plain || f.Rule.Link != finding.Injection && f.Rule.Link != finding.Client)
-		}); i >= 0 {
-			return &s.faults[i]
+		for _, f := range s.faults {
+			if !plain || s.Pod == nil || f.Rule.Link != finding.Injection && f.Rule.Link != finding.Client {
+				faults = append(faults, f)
+			}
 		}
 	}
-	return nil
+	return faults
 }

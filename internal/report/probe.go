@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/idpath/idpath/internal/shell"
+
 	"github.com/idpath/idpath/internal/finding"
 )
 
@@ -56,16 +58,6 @@ func Probe(w io.Writer, r *finding.Report, inColour bool) error {
 	return err
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// Shell quotes a word for a POSIX shell.
-func Shell(word string) string {
-	if word = Plain(word); plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
-
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 // Exports writes variables, in the order given, for a shell to evaluate. A name that no shell takes is left out.
@@ -73,7 +65,7 @@ func Exports(w io.Writer, names []string, values map[string]string) error {
 	var b strings.Builder
 	for _, name := range names {
 		if variableName.MatchString(name) {
-			b.WriteString("export " + name + "=" + Shell(values[name]) + "\n")
+			b.WriteString("export " + name + "=" + shell.Quote(Plain(values[name])) + "\n")
 		}
 	}
 	_, err := io.WriteString(w, b.String())

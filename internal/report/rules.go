@@ -51,7 +51,7 @@ func RuleMarkdown(w io.Writer, rules []*finding.Rule) error {
 			p.line("\n## %s", string(link))
 		}
 		p.line("\n### %s\n", r.ID)
-		p.line("**%s** (%s%s)\n", markdownSpecials.Replace(r.Title), string(r.Severity), map[bool]string{true: ", at run time"}[r.RunTime])
+		p.line("**%s** (%s%s)\n", markdownSpecials.Replace(r.Title), string(r.Severity), strings.TrimSuffix(", "+r.Only, ", "))
 		p.line("%s", markdownSpecials.Replace(r.Doc))
 		if len(r.Symptoms) > 0 {
 			p.line("\n```text")

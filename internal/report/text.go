@@ -94,7 +94,7 @@ func (t *text) header(p finding.Path, links bool) {
 	var row []string
 	for _, v := range p.Links {
 		if row = append(row, string(t.mark(v.Status))+" "+string(v.Link)); t.verbose {
-			t.line("  %s %-14s  %s", t.mark(v.Status), string(v.Link), v.Detail)
+			t.line("  %s %-14s  %s", t.mark(v.Status), string(v.Link), v.Detail+strings.TrimSuffix(" ["+strings.Join(v.Sources, ", ")+"]", " []"))
 		}
 		if t.verbose && v.Needs != "" {
 			t.line("                    needs %s", v.Needs)
@@ -244,9 +244,12 @@ func (t *text) unread() {
 		if len(group) > 1 {
 			others = fmt.Sprintf(" and %d more", len(group)-1)
 		}
-		if u.What == u.Location.File {
+		switch {
+		case u.Location.File == "":
+			t.line("  %s%s: %s", u.What, others, u.Reason)
+		case u.What == u.Location.File:
 			t.line("  %s:%d%s: %s", u.What, u.Location.Line, others, u.Reason)
-		} else {
+		default:
 			t.line("  %s (%s:%d)%s: %s", u.What, u.Location.File, u.Location.Line, others, u.Reason)
 		}
 	}

@@ -264,7 +264,7 @@ var accountMissing = &rule{
 		"It may be made in another repository or by a script. If it is not, the pod cannot be created or the controller cannot get a token.",
 		errNoAccount),
 	check: func(p *trace.Path) *finding.Fault {
-		if p.Presence != trace.Missing || p.TrustOnly || p.Guessed != "" || !p.M.Known(p.Account.Text) || p.Owner().Doubt != "" {
+		if p.Presence != trace.Missing || p.TrustOnly || p.Guessed != "" || !p.M.Known(p.Account.Text) || p.Owner().Doubt != "" || p.Denial(inventory.HidesObjects) != nil {
 			return nil
 		}
 		if slices.ContainsFunc(p.World.OfKind("", "ServiceAccount"), func(o *inventory.Object) bool {

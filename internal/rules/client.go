@@ -78,8 +78,7 @@ var staticCredentials = &rule{
 			}
 			f := fault(v, strings.Join(names, " and "))
 			isKey := slices.ContainsFunc(volume.Sources, func(s inventory.Source) bool { return s.Kind == "Secret" && !s.Optional })
-			first := slices.IndexFunc(p.Pod.Containers, func(c inventory.Container) bool { return !c.Init })
-			f.Unsure = program.Container != &p.Pod.Containers[first] || v.Name == "GOOGLE_APPLICATION_CREDENTIALS" && !isKey
+			f.Unsure = program.Container != p.Pod.Main() || v.Name == "GOOGLE_APPLICATION_CREDENTIALS" && !isKey
 			return f
 		}
 		return nil
@@ -192,9 +191,9 @@ var tokenPathHardCoded = &rule{
 		"The path is right only for some versions of the webhook: it moved in 1.6, and later versions make it differ from pod to pod. Only AZURE_FEDERATED_TOKEN_FILE is stable.",
 		`reading OIDC Token from file "<path>": open <path>: no such file or directory`),
 	on: onAzure,
-	check: eachProgram(func(_ *trace.Path, program *trace.Program) *finding.Fault {
+	check: eachProgram(func(p *trace.Path, program *trace.Program) *finding.Fault {
 		file := program.TokenFile
-		if program.Source != trace.InjectedToken || file.Injected || !azure.IsWebhookPath(file.Text) {
+		if program.Source != trace.InjectedToken || file.Injected || !azure.IsWebhookPath(file.Text) || p.Holder.Admitted {
 			return nil
 		}
 		f := &finding.Fault{

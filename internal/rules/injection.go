@@ -208,14 +208,14 @@ var containerSkipped = &rule{
 		}
 		main := slices.DeleteFunc(slices.Clone(p.Pod.Containers), func(c inventory.Container) bool { return c.Init })
 		every := !slices.ContainsFunc(p.Pod.Containers, func(c inventory.Container) bool { return !slices.Contains(skipped, c.Name) })
-		for i, c := range main {
+		for _, c := range main {
 			uses := slices.ContainsFunc(c.Env, func(e inventory.EnvVar) bool { return strings.HasPrefix(e.Name, prefix) })
-			// The first container, or the one named like the workload, is the application.
-			if !slices.Contains(skipped, c.Name) || !every && !uses && i > 0 && c.Name != p.Holder.Name.Text {
+			// The one named like the workload may be the application too.
+			if !slices.Contains(skipped, c.Name) || !every && !uses && c.Name != p.Pod.Main().Name && c.Name != p.Holder.Name.Text {
 				continue
 			}
 			return &finding.Fault{
-				At: p.Pod.Annotations.Get(key).Origin, See: see(c.Origin, "the container"), Symptom: symptom, Unsure: !every && !uses && c.Name != p.Holder.Name.Text,
+				At: p.Pod.Annotations.Get(key).Origin, See: see(c.Origin, "the container"), Symptom: symptom, Unsure: !every && !uses && c.Name != p.Holder.Name.Text && c.Name == main[0].Name,
 				Message: key + " names container " + c.Name + ", so it gets no token", Fix: "take " + c.Name + " out of the list",
 			}
 		}

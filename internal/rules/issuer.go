@@ -40,13 +40,16 @@ var gkePoolMissing = &rule{
 	on: onGKE,
 	check: func(p *trace.Path) *finding.Fault {
 		c := p.Cluster
-		if c != nil && c.HasIssuer.On == sym.Yes && p.M.Like("*.id.goog", c.Issuer.Text) == sym.No {
+		if !p.Native() {
+			return nil
+		}
+		if c.HasIssuer.On == sym.Yes && p.M.Like("*.id.goog", c.Issuer.Text) == sym.No {
 			return &finding.Fault{
 				At: c.Issuer.Origin, Silent: true, Blocks: true, Message: "the workload pool of " + c.Address + " is " + c.Issuer.Text + ", which is no pool's name",
 				Fix: "set it to " + c.Account + ".svc.id.goog",
 			}
 		}
-		if c == nil || c.HasIssuer.On != sym.No {
+		if c.HasIssuer.On != sym.No {
 			return nil
 		}
 		return unlessHidden(&finding.Fault{
@@ -160,7 +163,7 @@ var providerMissing = &rule{
 	on: onIRSA,
 	check: unregistered(func(p *trace.Path) *finding.Fault {
 		c := p.Cluster
-		if !c.Declared {
+		if !c.Declared || c.Source != "" && p.Target == nil {
 			return nil
 		}
 		f := &finding.Fault{

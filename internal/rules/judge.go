@@ -40,7 +40,7 @@ func judge(p *trace.Path) judgement {
 		case cause >= 0 && p.Mechanism != trace.GKEDirect && p.Mechanism != trace.AADPodIdentity && p.Host == nil:
 			j.links[i] = unknown("not judged until the "+string(dependsOn[link][cause])+" link holds", "a fix for the "+string(dependsOn[link][cause])+" link")
 		default:
-			j.links[i] = prove(p, link)
+			j.links[i] = proveLive(p, link, prove(p, link))
 			faults = append(faults, check(p, link)...)
 		}
 		doubt := doubtOn(p, link)
@@ -62,6 +62,12 @@ func judge(p *trace.Path) judgement {
 		}
 		j.links[i].Link = link
 	}
+	if p.World.Live != nil {
+		j.addSignals(p)
+		for i, link := range finding.Links {
+			j.links[i].Sources = sourcesOf(p, link)
+		}
+	}
 	return j
 }
 
@@ -75,14 +81,17 @@ func check(p *trace.Path, link finding.Link) []finding.Fault {
 		}
 		if f := r.check(p); f != nil {
 			f.Rule, found = &r.Rule, found || !r.Risk
+			if p.OnLive() {
+				f.Fix = cmp.Or(command(p, r), f.Fix)
+			}
 			faults = append(faults, *f)
 		}
 	}
 	return faults
 }
 
-// doubtOn returns the guess that a link rests on, or "".
-func doubtOn(p *trace.Path, link finding.Link) string {
+// restsOn lists what a link's verdict is drawn from. Some may be nil.
+func restsOn(p *trace.Path, link finding.Link) []*inventory.Meta {
 	var account, cluster, identity *inventory.Meta
 	if p.ServiceAccount != nil {
 		account = &p.ServiceAccount.Meta
@@ -94,20 +103,24 @@ func doubtOn(p *trace.Path, link finding.Link) string {
 		identity = &p.Target.Meta
 	}
 	own := []*inventory.Meta{&p.Object.Meta, &p.Owner().Meta}
-	rests := map[finding.Link][]*inventory.Meta{
+	return map[finding.Link][]*inventory.Meta{
 		finding.ServiceAccount: append(own, account, identity),
 		finding.Injection:      append(own, cluster),
 		finding.Client:         own,
 		finding.Issuer:         {&p.Owner().Meta, cluster},
 		finding.Trust:          append(own, account, cluster, identity),
 		finding.Permission:     append(own, identity),
-	}
-	for _, m := range rests[link] {
+	}[link]
+}
+
+// doubtOn returns the guess that a link rests on, or "".
+func doubtOn(p *trace.Path, link finding.Link) string {
+	for _, m := range restsOn(p, link) {
 		switch {
 		case m == nil:
 		case m.Doubt != "":
 			return m.Doubt
-		case m.Exists(own...) != sym.Yes && m != cluster:
+		case m.Exists(&p.Object.Meta, &p.Owner().Meta) != sym.Yes && (p.Cluster == nil || m != &p.Cluster.Meta):
 			return cmp.Or(m.Address, "the account") + " may not be created; that depends on " + p.M.Show(strings.Join(m.When, " and "))
 		}
 	}

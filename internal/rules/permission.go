@@ -56,6 +56,16 @@ func (a *access) note(g *inventory.Grant, allows sym.Tri, texts ...string) {
 	}
 }
 
+// principalOf is the id that the identity's roles go to.
+func principalOf(p *trace.Path) string {
+	for _, sp := range p.World.Principals {
+		if p.Target.Application && p.M.Equal(sp.ClientID, p.Target.ID.Text) == sym.Yes {
+			return sp.ObjectID
+		}
+	}
+	return p.Target.ObjectID
+}
+
 func azureAccess(p *trace.Path, need consumer.Need) *access {
 	action, w := need.Azure, p.World
 	a := &access{Need: need, what: action.Text + " in " + string(action.Kind) + " " + need.Resource.Text}
@@ -69,12 +79,7 @@ func azureAccess(p *trace.Path, need consumer.Need) *access {
 	if need.Part != "" {
 		id += "/blobServices/default/containers/" + need.Part
 	}
-	principal := p.Target.ObjectID
-	for _, sp := range w.Principals {
-		if p.Target.Application && p.M.Equal(sp.ClientID, p.Target.ID.Text) == sym.Yes {
-			principal = sp.ObjectID
-		}
-	}
+	principal := principalOf(p)
 	for _, g := range w.Grants {
 		holds, covers := p.M.Equal(g.Principal.Text, principal), azure.Covers(p.M, g.Scope.Text, id)
 		wrongID := holds == sym.No && (g.Principal.Text == p.Target.ID.Text || g.Principal.Text == p.Target.ObjectID)
@@ -182,7 +187,7 @@ func provePermission(p *trace.Path) finding.Verdict {
 func eachRefusal(check func(*trace.Path, *access) *finding.Fault) func(*trace.Path) *finding.Fault {
 	return func(p *trace.Path) *finding.Fault {
 		for _, a := range accesses(p) {
-			if a.allowed != sym.No || !p.Target.Declared {
+			if a.allowed != sym.No || !p.Target.Declared || p.Denial(inventory.HidesGrants) != nil {
 				continue
 			}
 			if f := check(p, a); f != nil {

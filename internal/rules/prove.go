@@ -115,8 +115,8 @@ func proveInjection(p *trace.Path) finding.Verdict {
 }
 
 func proveAWSInjection(p *trace.Path) finding.Verdict {
-	switch {
-	case p.Cluster != nil && !p.Native():
+	switch hook, _ := p.LiveWebhook(); {
+	case p.Cluster != nil && !p.Native() && hook == nil && !p.RunsInjected():
 		return unknown("the cluster is not EKS, so it has the webhook only if one is installed", "the webhook's installation, added to the paths")
 	case p.Association == nil && p.Annotation(inventory.AWSRoleARN).Text == "":
 		return unknown("the webhook acts only on an account with a role", "the ServiceAccount and its role annotation, in view")

@@ -70,6 +70,22 @@ func (b *builder) breakLinks(f finding.Fault, paths []int) {
 	}
 }
 
+// Names is a path with only its workload, account and dependents, which needs no judging.
+func Names(p *trace.Path) finding.Path {
+	b := &builder{Table: p.World.Symbols}
+	out := finding.Path{Scope: p.Object.Unit.Dir, Cloud: p.Cloud}
+	if p.Object.Kind != "ServiceAccount" {
+		out.Workload = new(b.ref(p.Object))
+	}
+	if p.Host == nil && p.Account.Text != "" {
+		out.ServiceAccount = &finding.Ref{Namespace: b.Show(p.Namespace.Text), Name: b.Show(p.Account.Text)}
+	}
+	for _, o := range p.Dependents {
+		out.Dependents = append(out.Dependents, b.ref(o))
+	}
+	return out
+}
+
 // Summary is one path as the report has it.
 func Summary(p *trace.Path) finding.Path { return (&builder{Table: p.World.Symbols}).path(p, merge(p)) }
 
@@ -87,16 +103,8 @@ func (b *builder) ref(o *inventory.Object) finding.Ref {
 }
 
 func (b *builder) path(p *trace.Path, j judgement) finding.Path {
-	out := finding.Path{
-		Scope: p.Object.Unit.Dir, Cloud: p.Cloud, Mechanism: string(p.Mechanism), Identity: b.Show(identityName(p)),
-		Status: finding.StatusOf(j.links[:]), Assumptions: []string{},
-	}
-	if p.Object.Kind != "ServiceAccount" {
-		out.Workload = new(b.ref(p.Object))
-	}
-	if p.Host == nil && p.Account.Text != "" {
-		out.ServiceAccount = &finding.Ref{Namespace: b.Show(p.Namespace.Text), Name: b.Show(p.Account.Text)}
-	}
+	out := Names(p)
+	out.Mechanism, out.Identity, out.Status, out.Assumptions = string(p.Mechanism), b.Show(identityName(p)), finding.StatusOf(j.links[:]), []string{}
 	for _, v := range j.links {
 		v.Detail, v.Needs = b.Show(v.Detail), b.Show(v.Needs)
 		out.Links = append(out.Links, v)
@@ -109,9 +117,6 @@ func (b *builder) path(p *trace.Path, j judgement) finding.Path {
 		if a = b.Show(a); a != "" && !slices.Contains(out.Assumptions, a) {
 			out.Assumptions = append(out.Assumptions, a)
 		}
-	}
-	for _, o := range p.Dependents {
-		out.Dependents = append(out.Dependents, b.ref(o))
 	}
 	return out
 }

@@ -47,10 +47,10 @@ var all = []*rule{
 	annotationMisspelt, annotationMisplaced, valueNotRead, accountInOtherNamespace, accountNameDiffers, associationOnOtherCluster, podUsesDefaultAccount,
 	roleNotCreated, annotationRequired, azureWrongID, awsWrongID, gcpWrongID, gcpAccountDisabled, identityNameDiffers, azureTenantWrong, azureNoServicePrincipal,
 	aadBindingUnmatched, hostIdentityNotAttached,
-	accountMissing, identityNotNamed, identityPlaceholder, associationShadowsAnnotation, gcpAnnotationShadowsGrants, aadPodIdentityRetired,
+	accountNotInCluster, identityNotFound, accountMissing, identityNotNamed, identityPlaceholder, associationShadowsAnnotation, gcpAnnotationShadowsGrants, aadPodIdentityRetired, liveDiffers,
 
-	azureLabelValue, azureLabelMissing, azureWebhookOff, azurePodDenied, awsWebhookSkipped, containerSkipped, variableSuppressesInjection,
-	podIdentityUnsupported, podIdentityAgentMissing, gkeHostNetwork, gkeMetadataServerOff,
+	azureLabelValue, azureLabelMissing, webhookAbsent, webhookSkipsNamespace, webhookNotReady, azureWebhookOff, azurePodDenied, awsWebhookSkipped, containerSkipped, variableSuppressesInjection,
+	podIdentityUnsupported, podIdentityAgentMissing, gkeHostNetwork, gkeMetadataServerOff, podNeedsRestart, containerNotInjected,
 
 	staticCredentials, azureClientSkipsToken, referenceNotExpanded, terraformUsesManagedIdentity, terraformTooOld, terraformNotConfigured, terraformClientIDConflict,
 	tokenPathWrong, variableOverridesIdentity, awsClientTooOld, awsProfileBypasses, hostIdentityAmbiguous, roverSystemAssigned, tokenPathHardCoded,
@@ -71,7 +71,7 @@ func Catalog() []*finding.Rule {
 	for _, r := range all {
 		out = append(out, &r.Rule)
 	}
-	out = slices.Concat(out, consumer.Rules(), runTime)
+	out = slices.Concat(out, consumer.Rules(), runTime, []*finding.Rule{&podsNotCreated, &clusterReportsError})
 	slices.SortStableFunc(out, func(a, b *finding.Rule) int { return position(a.Link) - position(b.Link) })
 	return out
 }

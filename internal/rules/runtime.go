@@ -2,21 +2,19 @@ package rules
 
 import (
 	"github.com/idpath/idpath/internal/cloud/aws"
-	"github.com/idpath/idpath/internal/cloud/gcp"
 	"github.com/idpath/idpath/internal/finding"
 )
 
 func atRunTime(id string, link finding.Link, severity finding.Severity, title, doc string, symptoms ...string) *finding.Rule {
 	r := describe(id, link, severity, title, doc, symptoms...)
-	r.RunTime = true
+	r.Only = finding.AtRunTime
 	return &r
 }
 
 // runTime lists the faults that only a real sign-in shows. Package probe reports them.
 var runTime = []*finding.Rule{
-	atRunTime("identity-not-found", finding.ServiceAccount, finding.Error, "The cloud has no identity with that id",
-		"The id is another kind of id, belongs to another tenant or project, or names an identity that was deleted and made again.",
-		errUnknownApplication, gcp.ErrNoAccount),
+	atRunTime("identity-unexpected", finding.ServiceAccount, finding.Error, "The sign-in gives another identity than the expected one",
+		"probe was told whom to expect. A GKE account with no annotation signs in as itself, so nothing else shows that one was forgotten."),
 	atRunTime("identity-not-injected", finding.Injection, finding.Error, "The process has no identity to sign in with",
 		"It has neither the variables of a webhook nor a host that gives tokens. Webhooks act only when a pod is created, and never on an ephemeral container.",
 		errNoTokenFile, errNoClientID, aws.ErrNoCredentials, "no EC2 IMDS role found", "could not find default credentials", "Your default credentials were not found",

@@ -43,6 +43,9 @@ var terraformUsesManagedIdentity = &rule{
 			Message: plan.Cause.Name + " makes " + program.Name + " ask the metadata endpoint, so the pod's federated token is never used",
 			Fix:     "remove " + plan.Cause.Name + " and " + oidcAdvice + "; or keep it and annotate the pod with " + azure.InjectProxy,
 		}
+		if p.PodIdentityInstalled() {
+			f.Message, f.Symptom = f.Message+"; AAD Pod Identity is still installed, and takes that call", errNoAssignedIdentity
+		}
 		if plan.Cause.Set != sym.Yes {
 			f.At, f.Message = program.Client.Origin, program.Name+" uses managed identity by default, so the pod's federated token is never used"
 		}

@@ -72,6 +72,13 @@ func (s *StandIns) Join(a, b string) bool {
 	return s.Fill(a) == s.Fill(b)
 }
 
+// Shape gives text a well-formed value, if nothing is known of it and it has not been joined to one.
+func (s *StandIns) Shape(text string, shape *Shape) {
+	if atoms := s.atoms(text); len(atoms) > 0 && !slices.ContainsFunc(atoms, func(a atom) bool { return a.symbol == nil || a.symbol.Shape != nil }) {
+		s.Join(text, s.table.New(Symbol{Key: "shape of " + text, Shape: shape}))
+	}
+}
+
 // Adopt joins what a Matcher has assumed.
 func (s *StandIns) Adopt(m *Matcher) {
 	order := func(a, b *Symbol) int { return strings.Compare(a.Key+m.assumed[a].value, b.Key+m.assumed[b].value) }

@@ -126,6 +126,10 @@ func (p *Path) findAgent() {
 	if facts.Agent = sym.Maybe; p.Cluster == nil {
 		return
 	}
+	if p.OnLive() && (w.Live.Agent != sym.Maybe || p.Cluster.Source != "") {
+		facts.Agent = w.Live.Agent
+		return
+	}
 	if p.Cluster.Declared {
 		facts.Agent = p.Cluster.Managed
 	}

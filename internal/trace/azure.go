@@ -181,28 +181,27 @@ func (p *Path) findWebhook() azure.Webhook {
 			w.Audience = azure.Audience + sym.Anything
 		}
 	}
-	const image = "workload-identity/webhook"
-	if release, workload := p.installed("workload-identity-webhook", image); facts.Webhook != sym.Yes && (release != nil || workload != nil) {
-		installed := version.Any
-		if facts.Webhook = sym.Yes; release != nil {
-			installed, facts.VersionAt = release.Version, release.VersionAt
-			if tag := release.Values.Value("image", "release"); tag.Text != "" {
-				installed, facts.VersionAt = version.Tag(tag.Text), tag.Origin
-			}
-			facts.Webhook = release.Exists(&p.Owner().Meta)
-		} else {
-			container := workload.Pod.Runs(image)
-			_, tag := inventory.SplitImage(container.Image.Text)
-			installed, facts.VersionAt = version.Tag(tag), container.Image.Origin
-			for _, arg := range container.Args {
-				if audience, ok := strings.CutPrefix(arg.Text, "--audience="); ok {
-					w.Audience = cmp.Or(audience, w.Audience)
-				}
-			}
+	installed, audience := version.Any, ""
+	release, workload := p.installed("workload-identity-webhook", azure.WebhookImage)
+	switch hook, read := p.LiveWebhook(); {
+	case hook != nil:
+		facts.Webhook, installed, facts.VersionAt, audience = sym.Yes, hook.Version, hook.VersionAt, hook.Audience
+	case read:
+		facts.Webhook = sym.No
+	case p.RunsInjected():
+		facts.Webhook = sym.Yes
+	case facts.Webhook == sym.Yes:
+	case release != nil:
+		facts.Webhook, installed, facts.VersionAt = release.Exists(&p.Owner().Meta), release.Version, release.VersionAt
+		if tag := release.Values.Value("image", "release"); tag.Text != "" {
+			installed, facts.VersionAt = version.Tag(tag.Text), tag.Origin
 		}
-		if installed.Min == installed.Max && installed.Max.Minor() != version.Any.Max.Minor() {
-			facts.Version = installed
-		}
+	case workload != nil:
+		facts.Webhook = sym.Yes
+		installed, facts.VersionAt, audience = azure.WebhookOf(workload.Pod.Runs(azure.WebhookImage))
+	}
+	if w.Audience = cmp.Or(audience, w.Audience); installed.Min == installed.Max && installed.Max.Minor() != version.Any.Max.Minor() {
+		facts.Version = installed
 	}
 	if w.Version = azure.LastFixedPath; facts.Version.Min == facts.Version.Max {
 		w.Version = facts.Version.Max

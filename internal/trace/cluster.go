@@ -51,7 +51,9 @@ func (w *World) placed(at inventory.Placement, unit *inventory.Unit) (clusters [
 // MayBeOn reports whether something deployed with this placement can be on the path's cluster.
 func (p *Path) MayBeOn(at inventory.Placement, unit *inventory.Unit) bool {
 	clusters, _ := p.World.placed(at, unit)
-	if len(clusters) == 0 {
+	if len(clusters) == 0 && p.OnLive() {
+		return true
+	} else if len(clusters) == 0 {
 		clusters = inventory.Nearest(unit, p.World.Clusters, clusterMeta)
 	}
 	return p.Cluster == nil || slices.Contains(clusters, p.Cluster)
@@ -63,6 +65,12 @@ func clusterMeta(c *inventory.Cluster) *inventory.Meta { return &c.Meta }
 func (p *Path) chooseClusters() []*inventory.Cluster {
 	w := p.World
 	p.ClusterNeeds = "the Terraform that declares the cluster, added to the paths"
+	if o := p.Owner(); w.Live != nil {
+		if clusters, _ := w.placed(o.Placement, o.Unit); len(clusters) == 0 || slices.Contains(clusters, w.Live.Cluster) {
+			p.Assumptions = append(p.Assumptions, w.Live.Assumption)
+			return []*inventory.Cluster{w.Live.Cluster}
+		}
+	}
 	for _, o := range []*inventory.Object{p.Owner(), p.Object, p.ServiceAccount} {
 		if o == nil {
 			continue

@@ -76,12 +76,18 @@ func (w *World) bindingsOn(email, project string) []*inventory.Grant {
 func followGCP(p *Path) []*Path {
 	facts := &p.GCP
 	facts.Principal = gcp.Principal{Namespace: p.Namespace.Text, Name: p.Account.Text, Cluster: sym.Anything}
-	if c := p.Cluster; c != nil {
+	if c := p.Cluster; p.Native() {
 		facts.Principal.Pool, facts.Principal.Cluster = c.Issuer.Text, c.Name.Text
 		facts.Pools = filter(p.World.NodePools, func(pool *inventory.NodePool) bool { return p.World.On(c, pool.Cluster.Text, pool.Unit) == sym.Yes })
 		facts.Landing = filter(facts.Pools, func(pool *inventory.NodePool) bool {
 			return p.Pod == nil || gcp.Schedulable(p.M.Table, p.Pod, pool) != sym.No
 		})
+		// A pod that runs on the wrong pool is no longer a matter of chance.
+		if wrong := filter(facts.Pools, func(pool *inventory.NodePool) bool {
+			return gcp.Serves(pool) == sym.No && slices.ContainsFunc(p.Running(), func(pod *inventory.Instance) bool { return pod.NodePool == pool.Name.Text })
+		}); len(wrong) > 0 {
+			facts.Landing = wrong
+		}
 	}
 	p.Token.Subject = p.Subject()
 	if p.Pod != nil {

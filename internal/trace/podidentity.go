@@ -17,8 +17,8 @@ func (p *Path) usesPodIdentity(programs []*Program) bool {
 	if facts.Label = p.Pod.Labels.Value(azure.PodIdentityLabel); facts.Label.Set != sym.Yes {
 		return false
 	}
-	release, workload := p.installed("aad-pod-identity", "aad-pod-identity/nmi")
-	facts.Installed = release != nil || workload != nil
+	release, _ := p.installed("aad-pod-identity")
+	facts.Installed = p.PodIdentityInstalled()
 	p.findBinding(release)
 
 	// A client with a federated token uses that first; one told to use managed identity never does.

@@ -26,6 +26,8 @@ type World struct {
 	trusted     []Trusted
 	// spare lists the accounts that name an identity and that nothing runs as.
 	spare []*inventory.Object
+	// denials are the live reads that failed.
+	denials []*inventory.Gap
 }
 
 // A tracer is what one cloud adds to a path.
@@ -50,6 +52,7 @@ func Build(inv *inventory.Inventory) *World {
 		Index: inventory.NewIndex(inv), users: map[*inventory.Object][]*Path{},
 		claimed: map[any]bool{}, running: map[*inventory.Association]bool{}, credentials: map[*inventory.Identity][]*inventory.Credential{},
 	}
+	w.denials = filter(w.Gaps, func(g *inventory.Gap) bool { return g.Needs != "" })
 	w.indexTrusts()
 	var signIns []*consumer.SignIn
 	signIns, w.Unread = consumer.SignIns(w.Index)
@@ -103,11 +106,31 @@ func Build(inv *inventory.Inventory) *World {
 			w.add(p)
 		}
 	}
+	for _, p := range silent {
+		if p.Object.Chosen && p.Cloud == w.Live.Cluster.Cloud && !slices.ContainsFunc(w.Paths, func(q *Path) bool { return q.Object == p.Object }) {
+			w.add(p)
+		}
+	}
+	w.addOptedOut()
 	w.doubtJoins()
 	w.addUnclaimed()
 	w.dropUnused()
 	w.addHosts()
 	return w
+}
+
+// addOptedOut gives its own path to an account that names an identity, though no pod that runs as it signs in.
+func (w *World) addOptedOut() {
+	followed := map[string]bool{}
+	for _, p := range w.Paths {
+		followed[p.Subject()] = true
+	}
+	for _, o := range w.OfKind("", "ServiceAccount") {
+		if users := w.users[o]; len(users) > 0 && names(o, inventory.Azure) && !followed[users[0].Subject()] {
+			followed[users[0].Subject()] = true
+			w.add(w.start(&consumer.SignIn{Object: o, Cloud: inventory.Azure, Namespace: o.Namespace, Account: o.Name, Implied: w.patched(o)}))
+		}
+	}
 }
 
 func names(account *inventory.Object, cloud inventory.Cloud) bool {

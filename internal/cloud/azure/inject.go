@@ -64,6 +64,20 @@ type Webhook struct {
 	Audience   string
 }
 
+// WebhookImage ends the repository of the webhook's image.
+const WebhookImage = "workload-identity/webhook"
+
+// WebhookOf reads the webhook's own container. The audience is empty unless it is changed.
+func WebhookOf(c *inventory.Container) (installed version.Range, at inventory.Origin, audience string) {
+	_, tag := inventory.SplitImage(c.Image.Text)
+	for _, arg := range c.Args {
+		if given, ok := strings.CutPrefix(arg.Text, "--audience="); ok {
+			audience = given
+		}
+	}
+	return version.Tag(tag), c.Image.Origin, audience
+}
+
 // TokenFile is where this version mounts the token.
 func (w Webhook) TokenFile() string {
 	mount, file := w.layout()

@@ -98,14 +98,16 @@ func Covers(m *sym.Matcher, scope, resource string) sym.Tri {
 	return same
 }
 
+// ResourceTypes gives ARM's name for each kind of resource.
+var ResourceTypes = map[inventory.ResourceKind]string{
+	inventory.AppConfiguration: "Microsoft.AppConfiguration/configurationStores",
+	inventory.KeyVault:         "Microsoft.KeyVault/vaults",
+	inventory.StorageAccount:   "Microsoft.Storage/storageAccounts",
+}
+
 // ResourceID is the id of a resource of which only the name is known.
 func ResourceID(kind inventory.ResourceKind, name string) string {
-	resourceType := map[inventory.ResourceKind]string{
-		inventory.AppConfiguration: "Microsoft.AppConfiguration/configurationStores",
-		inventory.KeyVault:         "Microsoft.KeyVault/vaults",
-		inventory.StorageAccount:   "Microsoft.Storage/storageAccounts",
-	}[kind]
-	return "/subscriptions/" + sym.Anything + "/resourceGroups/" + sym.Anything + "/providers/" + resourceType + "/" + name
+	return "/subscriptions/" + sym.Anything + "/resourceGroups/" + sym.Anything + "/providers/" + ResourceTypes[kind] + "/" + name
 }
 
 // NameInURL is the resource name that starts an endpoint such as https://NAME.vault.azure.net.

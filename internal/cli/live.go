@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/idpath/idpath/internal/finding"
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/live"
+	"github.com/idpath/idpath/internal/load"
+	"github.com/idpath/idpath/internal/rules"
+	"github.com/idpath/idpath/internal/source"
+	"github.com/idpath/idpath/internal/source/cluster"
+	"github.com/idpath/idpath/internal/source/files"
+	"github.com/idpath/idpath/internal/sym"
+	"github.com/idpath/idpath/internal/trace"
+)
+
+// kubeFlags are kubectl's for choosing a cluster.
+type kubeFlags struct {
+	kubeconfig string
+	overrides  clientcmd.ConfigOverrides
+}
+
+func (k *kubeFlags) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&k.kubeconfig, "kubeconfig", "", "use the kubeconfig in `FILE`")
+	flags.StringVar(&k.overrides.CurrentContext, "context", "", "use the kubeconfig's context `NAME`")
+	flags.StringVar(&k.overrides.Context.Cluster, "cluster", "", "use the kubeconfig's cluster `NAME`")
+	flags.StringVar(&k.overrides.Context.AuthInfo, "user", "", "use the kubeconfig's user `NAME`")
+	flags.StringVar(&k.overrides.AuthInfo.Impersonate, "as", "", "act on the cluster as `USER`")
+	flags.StringArrayVar(&k.overrides.AuthInfo.ImpersonateGroups, "as-group", nil, "act on the cluster as a member of `GROUP`")
+	flags.StringVar(&k.overrides.Timeout, "request-timeout", "", "give up on a request to the cluster after `DURATION` (default 30s)")
+}
+
+func (k *kubeFlags) rules(p Process) *clientcmd.ClientConfigLoadingRules {
+	found := &clientcmd.ClientConfigLoadingRules{Precedence: filepath.SplitList(p.getenv("KUBECONFIG"))}
+	if home := cmp.Or(p.getenv("HOME"), p.getenv("USERPROFILE")); len(found.Precedence) == 0 && home != "" {
+		found.Precedence = []string{filepath.Join(home, ".kube", "config")}
+	}
+	if k.kubeconfig != "" {
+		found.ExplicitPath = files.Join(p.Dir, k.kubeconfig)
+	}
+	return found
+}
+
+// liveFlags are those of every command that can look at a cluster.
+type liveFlags struct {
+	kubeFlags
+	on, noCloud, everywhere bool
+	// also are identities to ask the cloud about, whether or not a workload names them.
+	also  map[inventory.Cloud][]source.Wanted
+	flags *pflag.FlagSet
+}
+
+func (l *liveFlags) addFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&l.on, "live", false, "read the running cluster and its cloud account")
+	l.flags = pflag.NewFlagSet("live", pflag.ContinueOnError)
+	l.flags.BoolVar(&l.noCloud, "no-cloud", false, "with --live, read the cluster only")
+	l.flags.BoolVarP(&l.everywhere, "all-namespaces", "A", false, "with --live, read every namespace")
+	l.kubeFlags.addFlags(l.flags)
+	flags.AddFlagSet(l.flags)
+}
+
+// A view is what was read. now is nil unless files were laid over a cluster.
+type view struct{ meant, now *trace.World }
+
+func (v view) judge() *finding.Report {
+	if v.now == nil {
+		return rules.Judge(v.meant)
+	}
+	return live.Combine(rules.Judge(v.meant), rules.Judge(v.now))
+}
+
+// look reads the files, the cluster, or both. It narrows the selection to what the cluster makes of it.
+func (l *liveFlags) look(ctx context.Context, p Process, fs *files.FS, in *inputs, paths []string) (v view, err error) {
+	l.flags.VisitAll(func(f *pflag.Flag) {
+		if f.Changed && !l.on {
+			err = fmt.Errorf("--%s is for a live check\nhint: add --live", f.Name)
+		}
+	})
+	if l.everywhere && in.namespace != "" {
+		err = errors.New("-A and -n both say which namespaces to read\nhint: give one of them")
+	}
+	if err = cmp.Or(err, in.validate()); err != nil {
+		return v, err
+	}
+	if !l.on {
+		v.meant, err = in.read(p, fs, paths)
+		return v, err
+	}
+	options, table := live.Options{NoCloud: l.noCloud, Also: l.also, ReadStacks: func(inv *inventory.Inventory) { load.ReadStacks(fs, inv) }}, sym.NewTable()
+	if len(paths) > 0 {
+		if options.Files, err = in.load(p, fs, paths); err != nil {
+			return v, err
+		}
+		table = options.Files.Symbols
+	}
+	client, err := cluster.Connect(ctx, l.rules(p), &l.overrides)
+	if err != nil {
+		return v, err
+	}
+	if !l.everywhere {
+		in.namespace = cmp.Or(in.namespace, client.Namespace)
+	}
+	scope := cluster.Scope{Namespace: in.namespace}
+	if !l.everywhere {
+		scope.Kind, scope.Name = in.parts()
+	}
+	reader, err := live.Open(ctx, client, scope, table)
+	if err != nil {
+		return v, err
+	}
+	if reader.Name != "" {
+		in.workload = reader.Kind + "/" + reader.Name
+	}
+	if reader.ClusterScoped {
+		in.namespace = ""
+	}
+	options.Keep = func(path *trace.Path) bool { return in.keeps(rules.Names(path)) }
+	now, meant := live.Read(ctx, reader, options)
+	if meant == nil {
+		return view{meant: trace.Build(now)}, nil
+	}
+	return view{trace.Build(meant), trace.Build(now)}, nil
+}

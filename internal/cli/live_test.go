@@ -1,0 +1,26 @@
+package cli
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/idpath/idpath/internal/consumer"
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/source/cluster"
+	"github.com/idpath/idpath/internal/source/manifest"
+)
+
+// The rest of --live needs a real API server, and is tested in e2e.
+func TestTheDocumentedRoleCoversEveryKind(t *testing.T) {
+	role, _ := manifest.Parse(nil, "", []byte(readTree(t, projectDir+"/deploy")["rbac.yaml"]))
+	has := func(n *inventory.Node, key, text string) bool {
+		return slices.ContainsFunc(n.Each(key), func(item *inventory.Node) bool { return item.Text == text })
+	}
+	for _, w := range append(cluster.Watches(), consumer.Watches()...) {
+		if !slices.ContainsFunc(role[0].Each("rules"), func(rule *inventory.Node) bool {
+			return has(rule, "apiGroups", w.Group) && has(rule, "resources", w.Resource)
+		}) {
+			t.Errorf("deploy/rbac.yaml lacks %s.%s", w.Resource, w.Group)
+		}
+	}
+}

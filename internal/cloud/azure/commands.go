@@ -1,0 +1,75 @@
+package azure
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/shell"
+	"github.com/idpath/idpath/internal/sym"
+)
+
+// The Azure CLI's commands. None removes a trust.
+
+var (
+	resourceID = regexp.MustCompile(`(?i)^/subscriptions/([^/]+)/resourceGroups/([^/]+)/`)
+	notInName  = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+)
+
+// within gives the flags that name a resource, with nameFlag for its own name.
+func within(id, nameFlag string) []string {
+	m := append(resourceID.FindStringSubmatch(id), "", "", "")
+	return []string{nameFlag, id[strings.LastIndex(id, "/")+1:], "--resource-group", m[2], "--subscription", m[1]}
+}
+
+// EnableCommand turns on a cluster's issuer and webhook.
+func EnableCommand(clusterID string) string {
+	return shell.Command("az aks update --enable-oidc-issuer --enable-workload-identity", within(clusterID, "--name")...)
+}
+
+// CredentialName is a valid name for a subject's credential that none of the others has. Reusing one would replace it.
+func CredentialName(subject string, taken func(string) bool) string {
+	base := strings.Trim(notInName.ReplaceAllString(strings.TrimPrefix(subject, inventory.SubjectPrefix), "-"), "-_")
+	base = base[:min(len(base), 110)]
+	name := base
+	for n := 2; taken(name); n++ {
+		name = fmt.Sprint(base, "-", n)
+	}
+	return name
+}
+
+// TrustCommand makes an identity accept a token. Issuer and subject are unique together, so a wrong audience is changed in place.
+func TrustCommand(identity *inventory.Identity, credentials []*inventory.Credential, t inventory.Token) string {
+	verb, name := "create", CredentialName(t.Subject, func(name string) bool {
+		return slices.ContainsFunc(credentials, func(c *inventory.Credential) bool { return strings.EqualFold(c.LiveName, name) })
+	})
+	if i := slices.IndexFunc(credentials, func(c *inventory.Credential) bool { return c.Issuer.Text == t.Issuer && c.Subject.Text == t.Subject }); i >= 0 {
+		verb, name = "update", credentials[i].LiveName
+	}
+	if !identity.Application {
+		return shell.Command("az identity federated-credential "+verb,
+			append(within(identity.ResourceID, "--identity-name"), "--name", name, "--issuer", t.Issuer, "--subject", t.Subject, "--audiences", t.Audience)...)
+	}
+	parameters, _ := json.Marshal(map[string]any{"name": name, "issuer": t.Issuer, "subject": t.Subject, "audiences": []string{t.Audience}}) // plain data cannot fail
+	args := []string{"--id", identity.ID.Text, "--parameters", string(parameters)}
+	if verb == "update" {
+		args = append(args, "--federated-credential-id", name)
+	}
+	return shell.Command("az ad app federated-credential "+verb, args...)
+}
+
+// RoleCommand assigns a role.
+func RoleCommand(principal, role, scope string) string {
+	return shell.Command("az role assignment create --assignee-principal-type ServicePrincipal", "--assignee-object-id", principal, "--role", role, "--scope", scope)
+}
+
+// GrantCommand allows an action on a resource, by the narrowest role. It is "" for a vault with access policies, where the command would replace permissions.
+func GrantCommand(principal string, action *Action, r *inventory.Resource) string {
+	if action.Policy != "" && r.RBAC.On == sym.No {
+		return ""
+	}
+	return RoleCommand(principal, action.Roles[0], r.ID)
+}

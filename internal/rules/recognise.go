@@ -1,0 +1,89 @@
+package rules
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/idpath/idpath/internal/finding"
+)
+
+// A Match is a rule one of whose symptoms a text holds.
+type Match struct {
+	Rule *finding.Rule
+	// Score is higher the more of the text the symptom accounts for, and the more typical it is of the rule.
+	Score int
+}
+
+type symptom struct {
+	rule  *finding.Rule
+	score int
+	// code is set for one of Entra's errors, whose text changes while its number stays.
+	code  *regexp.Regexp
+	parts []string
+}
+
+var (
+	entraCode = regexp.MustCompile(`^AADSTS\d+`)
+	// Clients differ in how they print an AWS error's code, and agree on its message.
+	awsCode = regexp.MustCompile(`^[A-Z][a-z]+([A-Z][a-z]+)+: `)
+	value   = regexp.MustCompile(`<[^>]*>`)
+	noise   = regexp.MustCompile(`[^a-z0-9]+`)
+)
+
+// squeeze leaves only letters and digits, so that quoting, escaping and wrapping make no difference.
+func squeeze(text string) string { return noise.ReplaceAllString(strings.ToLower(text), "") }
+
+var symptoms = sync.OnceValue(func() (all []symptom) {
+	for _, rule := range Catalog() {
+		for i, text := range rule.Symptoms {
+			s := symptom{rule: rule, score: -i}
+			if code := entraCode.FindString(text); code != "" {
+				s.code, s.score = regexp.MustCompile(code+`\b`), s.score+1000
+			}
+			for _, part := range value.Split(awsCode.ReplaceAllString(text, ""), -1) {
+				if part = squeeze(part); part != "" && s.code == nil {
+					s.parts, s.score = append(s.parts, part), s.score+10*min(len(part), 90)
+				}
+			}
+			all = append(all, s)
+		}
+	}
+	return all
+})
+
+func (s symptom) in(text, squeezed string) bool {
+	if s.code != nil {
+		return s.code.MatchString(text)
+	}
+	for _, part := range s.parts {
+		var found bool
+		if _, squeezed, found = strings.Cut(squeezed, part); !found {
+			return false
+		}
+	}
+	return true
+}
+
+// Recognise lists the rules whose symptoms a text holds, likeliest first.
+func Recognise(text string) (matches []Match) {
+	squeezed := squeeze(text)
+	for _, s := range symptoms() {
+		if !s.in(text, squeezed) {
+			continue
+		}
+		if i := slices.IndexFunc(matches, func(m Match) bool { return m.Rule == s.rule }); i >= 0 {
+			matches[i].Score = max(matches[i].Score, s.score)
+		} else {
+			matches = append(matches, Match{s.rule, s.score})
+		}
+	}
+	slices.SortStableFunc(matches, func(a, b Match) int { return b.Score - a.Score })
+	return matches
+}
+
+var tokenLike = regexp.MustCompile(`eyJ[\w-]{8,}(\.[\w-]*){0,2}|(?i)(bearer |sig=|secret=|token=|password=)[^\s&"']{8,}`)
+
+// WithoutTokens hides whatever in a log looks like a token or a secret.
+func WithoutTokens(text string) string { return tokenLike.ReplaceAllString(text, "${2}<hidden>") }
