@@ -225,7 +225,8 @@ func TestLiveOnAzure(t *testing.T) {
 	check("-w", "secretstore/kv").expect(0, "needs the permission Microsoft.Authorization/roleAssignments/read", "!warning")
 
 	// The cloud settles the literal id, which the files alone cannot tie to their identity.
-	files := writeTree(t, map[string]string{"main.tf": `resource "azurerm_user_assigned_identity" "api" {
+	files := writeTree(t, map[string]string{"main.tf": `provider "azurerm" { subscription_id = "two" }
+resource "azurerm_user_assigned_identity" "api" {
 name = "id-api"
 resource_group_name = "rg (a)"
 }

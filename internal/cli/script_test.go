@@ -142,7 +142,8 @@ func TestEveryRuleIsDescribedAndHasAnExample(t *testing.T) {
 	for _, text := range readTree(t, "testdata/rules") {
 		scripts.WriteString(text)
 	}
-	tests := map[string]string{finding.AtRunTime: readTree(t, ".")["probe_test.go"], finding.WhenLive: readTree(t, projectDir+"/e2e")["live_test.go"]}
+	e2e := readTree(t, projectDir+"/e2e")
+	tests := map[string]string{finding.AtRunTime: readTree(t, ".")["probe_test.go"], finding.WhenLive: e2e["live_test.go"] + e2e["cloud_test.go"]}
 	seen, readable := map[string]bool{}, regexp.MustCompile(`^[a-z]+(-[a-z]+)+$`)
 	for _, r := range rules.Catalog() {
 		if seen[r.ID] || !readable.MatchString(r.ID) || r.Title == "" || r.Doc == "" || !slices.Contains(finding.Links[:], r.Link) {

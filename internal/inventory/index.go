@@ -12,20 +12,18 @@ type Index struct {
 	*Inventory
 	byKind map[string][]*Object
 	byName map[[2]string][]*Object
-	// vague holds, by kind, the objects whose names are not known.
-	vague     map[string][]*Object
+	// names holds an index for each kind that has been looked up.
+	names     map[string]*sym.Index[*Object]
 	workloads []*Object
+	running   map[string][]*Object
 }
 
 // NewIndex indexes a finished inventory.
 func NewIndex(inv *Inventory) *Index {
-	x := &Index{Inventory: inv, byKind: map[string][]*Object{}, byName: map[[2]string][]*Object{}, vague: map[string][]*Object{}}
+	x := &Index{Inventory: inv, byKind: map[string][]*Object{}, byName: map[[2]string][]*Object{}, names: map[string]*sym.Index[*Object]{}, running: map[string][]*Object{}}
 	for _, o := range inv.Objects {
 		key := [2]string{o.Kind, o.Name.Text}
 		x.byKind[o.Kind], x.byName[key] = append(x.byKind[o.Kind], o), append(x.byName[key], o)
-		if !inv.Symbols.Known(o.Name.Text) {
-			x.vague[o.Kind] = append(x.vague[o.Kind], o)
-		}
 		if o.Pod != nil {
 			x.workloads = append(x.workloads, o)
 		}
@@ -49,14 +47,16 @@ func (x *Index) OfKind(group string, kinds ...string) []*Object {
 	return out
 }
 
+// OfName lists the objects of exactly this kind and name.
+func (x *Index) OfName(kind, name string) []*Object { return x.byName[[2]string{kind, name}] }
+
 // Named lists the objects of a kind and name that could be deployed together with from, in any namespace.
 func (x *Index) Named(from *Object, kind, name string) []*Object {
 	found := slices.Clone(x.byName[[2]string{kind, name}])
-	others := x.vague[kind]
-	if !x.Symbols.Known(name) {
-		others = x.byKind[kind]
+	if x.names[kind] == nil {
+		x.names[kind] = sym.NewIndex(x.Symbols, x.byKind[kind], func(o *Object) string { return o.Name.Text })
 	}
-	for _, o := range others {
+	for _, o := range x.names[kind].Likely(name) {
 		if o.Name.Text != name && x.Symbols.Matcher().Match(o.Name.Text, name) == sym.Yes {
 			found = append(found, o)
 		}
@@ -121,7 +121,11 @@ func (x *Index) Together(from, o *Object) bool {
 
 // Running lists the workloads that run an image whose repository ends in one of the names.
 func (x *Index) Running(images ...string) []*Object {
-	return slices.DeleteFunc(slices.Clone(x.workloads), func(o *Object) bool { return o.Pod.Runs(images...) == nil })
+	key := strings.Join(images, " ")
+	if _, known := x.running[key]; !known {
+		x.running[key] = slices.DeleteFunc(slices.Clone(x.workloads), func(o *Object) bool { return o.Pod.Runs(images...) == nil })
+	}
+	return slices.Clone(x.running[key])
 }
 
 // Runs returns the container whose image's repository ends in one of the names, or nil.

@@ -54,7 +54,7 @@ func (l *loader) readManifests() {
 		j := l.newJob(units[dir])
 		j.path = path
 		f := &source.Folder{Meta: inventory.Meta{Unit: j.unit}}
-		if slices.Contains(l.tree.overlays, dir) {
+		if l.tree.seen["overlay "+dir] {
 			f.Doubt = "the kustomization beside " + l.fs.Rel(path) + " does not list it"
 		}
 		work = append(work, func() { j.run(l, func() { l.readFile(path, f, j.result) }) })
@@ -80,7 +80,7 @@ func (l *loader) parseFile(path string, unit *inventory.Unit, result *source.Res
 	if strings.EqualFold(filepath.Ext(path), ".json") && !bytes.Contains(text, []byte(`"apiVersion"`)) || eval.LooksShown(text) {
 		return nil, ""
 	}
-	docs, errs := manifest.Parse(l.table, name, text)
+	docs, errs := manifest.ParseObjects(l.table, name, text)
 	if len(errs) > 0 && bytes.Contains(text, []byte("{{")) {
 		var branches bool
 		if docs, branches, errs = manifest.ParseTemplate(l.table, name, text); branches {
@@ -98,10 +98,6 @@ func (l *loader) readFile(path string, f *source.Folder, result *source.Result) 
 	l.addObjects(docs, f, doubt, result)
 }
 
-// irrelevant kinds are many and large, and bear on no link.
-var irrelevant = []string{"CustomResourceDefinition", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "Service", "Ingress",
-	"NetworkPolicy", "LimitRange", "ResourceQuota", "PrometheusRule", "ServiceMonitor", "PodDisruptionBudget", "HorizontalPodAutoscaler"}
-
 var variable = regexp.MustCompile(`\$?\$\{(\w+)(?::?[-=]([^}]*))?\}`)
 
 // substitute fills in variables as Flux's postBuild does.
@@ -111,6 +107,9 @@ func substitute(doc *inventory.Node, f *source.Folder) {
 		return
 	}
 	doc.Walk(func(_ []string, n *inventory.Node) {
+		if !strings.Contains(n.Text, "${") {
+			return
+		}
 		n.Text = variable.ReplaceAllStringFunc(n.Text, func(use string) string {
 			if strings.HasPrefix(use, "$$") {
 				return use[1:]
@@ -129,7 +128,7 @@ func substitute(doc *inventory.Node, f *source.Folder) {
 
 func (l *loader) addObjects(docs []*inventory.Node, f *source.Folder, doubt string, result *source.Result) {
 	for _, doc := range docs {
-		if slices.Contains(irrelevant, doc.String("kind")) {
+		if manifest.Irrelevant(doc.String("kind")) {
 			continue
 		}
 		substitute(doc, f)

@@ -16,7 +16,8 @@ import (
 
 type root struct {
 	dir    string
-	module *eval.Module
+	files  *terraform.Sources
+	calls  []string
 	inputs terraform.Inputs
 	job    *job
 }
@@ -32,10 +33,8 @@ func (l *loader) readRoots() error {
 		roots[i] = &root{dir: dir, inputs: shared}
 	}
 	parallel(roots, func(r *root) {
-		if names := l.tree.named[r.dir]; names != nil {
-			r.module = l.terraform.Parse(r.dir, names)
-		} else {
-			r.module = l.terraform.Module(r.dir)
+		if r.files = l.terraform.Sources(r.dir, l.tree.named[r.dir]); r.files != nil {
+			r.calls = r.files.LocalCalls()
 		}
 	})
 	roots = topModules(roots)
@@ -46,13 +45,13 @@ func (l *loader) readRoots() error {
 	for _, r := range roots {
 		r.job = l.newJob(&inventory.Unit{Dir: l.fs.Rel(r.dir)})
 		r.job.own = true
-		if !r.module.IsRoot() && l.underModules(r.dir) {
-			r.inputs.Doubt = "no root module in view calls " + l.fs.Rel(r.dir) + ", so it was read with its defaults"
+		if l.underModules(r.dir) {
+			r.inputs.Library = "no root module in view calls " + l.fs.Rel(r.dir) + ", so it was read with its defaults"
 		}
 	}
 	parallel(roots, func(r *root) {
 		r.job.run(l, func() {
-			r.job.result = l.terraform.Read(r.module, r.inputs, r.job.unit)
+			r.job.result = l.terraform.Read(r.files, r.inputs, r.job.unit)
 			if whole := l.tree.named[r.dir]; whole != nil && l.hasOtherModuleFiles(r.dir, whole) {
 				r.job.result.Gaps = append(r.job.result.Gaps, &inventory.Gap{
 					What: "the other Terraform files in " + l.fs.Rel(r.dir), Reason: "they were not named; name the folder to read them",
@@ -66,20 +65,20 @@ func (l *loader) readRoots() error {
 
 // topModules drops the modules that another calls. Of modules that only call each other, the first stays.
 func topModules(all []*root) []*root {
-	all = slices.DeleteFunc(all, func(r *root) bool { return r.module == nil })
+	all = slices.DeleteFunc(all, func(r *root) bool { return r.files == nil })
 	byDir, called, reached := map[string]*root{}, map[string]bool{}, map[string]bool{}
 	for _, r := range all {
 		byDir[r.dir] = r
-		for _, source := range r.module.LocalSources() {
-			called[files.Join(r.dir, source)] = true
+		for _, dir := range r.calls {
+			called[dir] = true
 		}
 	}
 	var reach func(dir string)
 	reach = func(dir string) {
 		if r := byDir[dir]; r != nil && !reached[dir] {
 			reached[dir] = true
-			for _, source := range r.module.LocalSources() {
-				reach(files.Join(dir, source))
+			for _, callee := range r.calls {
+				reach(callee)
 			}
 		}
 	}
@@ -177,7 +176,7 @@ func (l *loader) assignStates(roots []*root) error {
 		}
 		best, most := []*root(nil), 1
 		for _, r := range roots {
-			if fit := state.Fit(r.module); fit > most {
+			if fit := state.Fit(r.files.Parse()); fit > most {
 				best, most = []*root{r}, fit
 			} else if fit == most {
 				best = append(best, r)

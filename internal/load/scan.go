@@ -166,7 +166,7 @@ func (l *loader) addFile(path string, named bool) {
 	case name == "Chart.yaml":
 		t.charts = append(t.charts, dir)
 	case kustomize.IsFile(name) && l.kustomize.File(dir) == path:
-		t.overlays = append(t.overlays, dir)
+		t.overlays, t.seen["overlay "+dir] = append(t.overlays, dir), true
 	case scriptName.MatchString(name) || isManifest(name) && strings.Contains(filepath.ToSlash(dir), "/.github/"):
 		t.scripts = append(t.scripts, path)
 		return

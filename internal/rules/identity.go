@@ -33,9 +33,9 @@ var azureWrongID = &rule{
 		fault := func(is, fix string) *finding.Fault {
 			return &finding.Fault{At: p.Ref.Origin, Message: p.Ref.Name + " holds " + is + ", not a client id", Fix: fix, Symptom: strings.Replace(errUnknownApplication, "<id>", id, 1)}
 		}
-		for _, identity := range p.World.Identities {
+		if identity := p.World.WithOtherID(inventory.Azure, id); identity != nil {
 			for _, other := range [][2]string{{"principal_id", identity.ObjectID}, {"resource id", identity.ResourceID}, {"name", identity.Name.Text}, {"tenant id", identity.Account}} {
-				if identity.Cloud == inventory.Azure && p.M.Equal(other[1], id) == sym.Yes {
+				if p.M.Equal(other[1], id) == sym.Yes {
 					if identity.Application && other[0] == "principal_id" {
 						other[0] = "object_id"
 					}
@@ -79,8 +79,8 @@ var awsWrongID = &rule{
 			return nil
 		}
 		f := &finding.Fault{At: p.Ref.Origin, Fix: "use the role's ARN, of the form arn:aws:iam::ACCOUNT:role/NAME"}
-		for _, t := range p.World.Trusted() {
-			if t.Identity.Cloud == inventory.AWS && t.Subject() == p.Subject() {
+		for _, t := range p.World.Trusting(p.Subject()) {
+			if t.Identity.Cloud == inventory.AWS {
 				f.Fix = "use the ARN of " + t.Identity.Address + ", which trusts this account"
 			}
 		}
@@ -149,12 +149,12 @@ var identityNameDiffers = &rule{
 		if p.Ref.Text == "" || p.Target != nil {
 			return nil
 		}
-		for _, identity := range p.World.Identities {
-			if identity.Cloud != p.Cloud || !identity.Declared || p.World.Claimed(identity) || p.M.Equal(identity.ID.Text, p.Ref.Text) != sym.No {
+		for _, identity := range p.World.Unclaimed() {
+			if identity.Cloud != p.Cloud || !identity.Declared || p.M.Equal(identity.ID.Text, p.Ref.Text) != sym.No {
 				continue
 			}
-			trusts := slices.ContainsFunc(p.World.Trusted(), func(t trace.Trusted) bool {
-				return t.Identity == identity && p.M.Like(t.Subject(), p.Subject()) == sym.Yes
+			trusts := slices.ContainsFunc(p.World.TrustedBy(identity), func(t trace.Trusted) bool {
+				return p.M.Like(t.Subject(), p.Subject()) == sym.Yes
 			})
 			why, sure := howIDsDiffer(p, identity)
 			if why == "" || !trusts && p.Association == nil {

@@ -170,7 +170,9 @@ var podNeedsRestart = &rule{
 		errNoTokenFile, errNoClientID, aws.ErrNoCredentials)),
 	on: onWebhooks,
 	check: func(p *trace.Path) *finding.Fault {
-		if !p.OnLive() || p.Selected != sym.Yes || p.UsesOwnToken() && !p.Holder.Admitted {
+		// A new pod would get what the cluster's account says, whatever the files do.
+		written := p.ServiceAccount != nil && p.ServiceAccount.Source == ""
+		if !p.OnLive() || written || p.Selected != sym.Yes || p.UsesOwnToken() && !p.Holder.Admitted {
 			return nil
 		}
 		id, token := p.Variables()

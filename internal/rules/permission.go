@@ -80,7 +80,7 @@ func azureAccess(p *trace.Path, need consumer.Need) *access {
 		id += "/blobServices/default/containers/" + need.Part
 	}
 	principal := principalOf(p)
-	for _, g := range w.Grants {
+	for _, g := range w.GrantsTo(principal, p.Target.ID.Text, p.Target.ObjectID) {
 		holds, covers := p.M.Equal(g.Principal.Text, principal), azure.Covers(p.M, g.Scope.Text, id)
 		wrongID := holds == sym.No && (g.Principal.Text == p.Target.ID.Text || g.Principal.Text == p.Target.ObjectID)
 		if g.Cloud != inventory.Azure || covers == sym.No || holds == sym.No && !wrongID {
@@ -125,7 +125,7 @@ func awsAccess(p *trace.Path, need consumer.Need) *access {
 			a.resource = r
 		}
 	}
-	for _, g := range w.Grants {
+	for _, g := range w.GrantsTo(p.Target.Name.Text) {
 		if g.Cloud != inventory.AWS {
 			continue
 		}

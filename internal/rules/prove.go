@@ -73,8 +73,11 @@ func proveAccount(p *trace.Path) finding.Verdict {
 }
 
 func literalNeeds(p *trace.Path) string {
+	if p.Cloud != inventory.Azure {
+		return needsIdentity
+	}
 	for _, identity := range p.World.Identities {
-		if p.Cloud == inventory.Azure && p.M.Equal(identity.ID.Text, p.Ref.Text) == sym.Maybe {
+		if p.M.Equal(identity.ID.Text, p.Ref.Text) == sym.Maybe {
 			return "the state of the root module that declares the identity (--state)"
 		}
 	}

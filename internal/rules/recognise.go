@@ -40,7 +40,7 @@ var symptoms = sync.OnceValue(func() (all []symptom) {
 		for i, text := range rule.Symptoms {
 			s := symptom{rule: rule, score: -i}
 			if code := entraCode.FindString(text); code != "" {
-				s.code, s.score = regexp.MustCompile(code+`\b`), s.score+1000
+				s.code, s.score = regexp.MustCompile(code+`\b`), 1000+100*s.score+len(text)
 			}
 			for _, part := range value.Split(awsCode.ReplaceAllString(text, ""), -1) {
 				if part = squeeze(part); part != "" && s.code == nil {

@@ -96,8 +96,8 @@ var trustAcrossNamespaces = &rule{
 			}
 			return nil
 		})(w, identity)
-		for _, g := range w.Grants {
-			if identity.Cloud == inventory.GCP && g.Scope.Text == identity.ResourceID && gcp.IsKubernetes(g.Principal.Text) && strings.HasSuffix(g.Principal.Text, "/*") {
+		for _, g := range w.BindingsOn(identity) {
+			if gcp.IsKubernetes(g.Principal.Text) && strings.HasSuffix(g.Principal.Text, "/*") {
 				out = append(out, fault(g.Principal))
 			}
 		}
@@ -110,8 +110,8 @@ var trustDefaultAccount = &rule{
 		"Every pod of that namespace that names no account runs as default, and can use the identity."),
 	survey: func(w *trace.World, identity *inventory.Identity) []finding.Fault {
 		var out []finding.Fault
-		for _, t := range w.Trusted() {
-			if t.Identity == identity && t.Name.Text == "default" {
+		for _, t := range w.TrustedBy(identity) {
+			if t.Name.Text == "default" {
 				out = append(out, finding.Fault{
 					At: t.Name.Origin, Message: identity.Address + " trusts the default account of namespace " + t.Namespace.Text, Fix: "give the workload an account of its own, and trust that",
 				})

@@ -45,8 +45,8 @@ func refused(check func(*trace.Path) *finding.Fault) func(*trace.Path) *finding.
 // blameWrongIdentity moves a fault to where the identity is named, when its trust is right for another workload
 // and an unused identity trusts this one.
 func blameWrongIdentity(p *trace.Path, f *finding.Fault) {
-	for _, t := range p.World.Trusted() {
-		if t.Identity != p.Target && t.Identity.Cloud == p.Cloud && !p.World.Claimed(t.Identity) && t.Subject() == p.Subject() &&
+	for _, t := range p.World.Trusting(p.Subject()) {
+		if t.Identity != p.Target && t.Identity.Cloud == p.Cloud && !p.World.Claimed(t.Identity) &&
 			f.Mismatch != nil && servesOther(p, f.Mismatch.Actual) {
 			f.See = append(see(f.At, "the trust that refuses it"), see(t.Name.Origin, "the unused identity trusts it here")...)
 			f.At, f.Mismatch, f.Fix = p.Ref.Origin, nil, "name "+t.Identity.Address+", which trusts this account and is unused; or "+f.Fix
@@ -182,9 +182,13 @@ func subjectFault(p *trace.Path, credential string, written inventory.Value) *fi
 
 // nearSubject finds an unused identity whose subject is nearly the path's, when a literal client id cannot be tied to one.
 func nearSubject(p *trace.Path) *finding.Fault {
-	for _, t := range p.World.Trusted() {
+	var unused []trace.Trusted
+	for _, identity := range p.World.Unclaimed() {
+		unused = append(unused, p.World.TrustedBy(identity)...)
+	}
+	for _, t := range unused {
 		sameNamespace := t.Namespace.Text == p.Namespace.Text
-		if t.Identity.Cloud != inventory.Azure || p.World.Claimed(t.Identity) || p.Ref.Text == "" || p.Accepted() == sym.Yes || p.Azure.Bound || p.TrustOnly ||
+		if t.Identity.Cloud != inventory.Azure || p.Ref.Text == "" || p.Accepted() == sym.Yes || p.Azure.Bound || p.TrustOnly ||
 			p.M.Equal(t.Identity.ID.Text, p.Ref.Text) == sym.No || p.M.Equal(t.Subject(), p.Subject()) != sym.No {
 			continue
 		}
@@ -315,8 +319,8 @@ var gcpBindingConflict = &rule{
 		"A google_service_account_iam_binding owns its whole role on the account, so beside another binding or a member for that role, each apply removes the other's members.",
 		gcp.ErrNoBinding),
 	survey: func(w *trace.World, identity *inventory.Identity) []finding.Fault {
-		grants := slices.DeleteFunc(slices.Clone(w.Grants), func(g *inventory.Grant) bool {
-			return identity.Cloud != inventory.GCP || g.Scope.Text != identity.ResourceID || g.Role.Text != gcp.WorkloadIdentityUser || g.Unit != identity.Unit
+		grants := slices.DeleteFunc(w.BindingsOn(identity), func(g *inventory.Grant) bool {
+			return g.Role.Text != gcp.WorkloadIdentityUser || g.Unit != identity.Unit
 		})
 		for _, owner := range grants {
 			if i := slices.IndexFunc(grants, func(g *inventory.Grant) bool { return g.Address != owner.Address }); owner.Authoritative && i >= 0 {

@@ -179,7 +179,12 @@ func (m *Matcher) Match(a, b string) Tri {
 }
 
 // MatchFold is Match, ignoring ASCII case.
-func (m *Matcher) MatchFold(a, b string) Tri { return m.Match(m.Fold(a), m.Fold(b)) }
+func (m *Matcher) MatchFold(a, b string) Tri {
+	if a == b && m.Match(a, b) == Yes {
+		return Yes
+	}
+	return m.Match(m.Fold(a), m.Fold(b))
+}
 
 // Fold lower-cases s but for its placeholders, which their case identifies.
 func (t *Table) Fold(s string) string {
@@ -189,7 +194,7 @@ func (t *Table) Fold(s string) string {
 	s = t.Resolve(s)
 	var b strings.Builder
 	start := 0
-	for _, at := range placeholder.FindAllStringIndex(s, -1) {
+	for _, at := range placeholders(s) {
 		b.WriteString(t.lower(s[start:at[0]]) + s[at[0]:at[1]])
 		start = at[1]
 	}
@@ -199,7 +204,7 @@ func (t *Table) Fold(s string) string {
 // lower keeps an upper-cased token from passing for the token itself.
 func (t *Table) lower(s string) string {
 	for i := 0; i < len(s); i++ {
-		if token := s[i:min(i+tokenWidth, len(s))]; t.Bare(token) == nil {
+		if token := s[i:min(i+tokenWidth, len(s))]; s[i]|0x20 == marker[0] && t.Bare(token) == nil {
 			if n := t.damaged(token); n > 0 {
 				s = s[:i] + Anything + s[i+n:]
 			}

@@ -2,16 +2,24 @@ package sym
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
 // An atom is one literal byte or one unknown part.
 type atom struct {
-	char   byte
+	char byte
+	*part
+}
+
+type part struct {
 	symbol *Symbol
 	// id is equal for two uses of one value, and empty when even that is not known.
 	id string
 }
+
+// noPart is that of every literal byte.
+var noPart = &part{}
 
 func (a atom) same(b atom) bool {
 	if a.symbol == nil || b.symbol == nil {
@@ -31,6 +39,22 @@ var (
 	placeholder = regexp.MustCompile(`(` + blanked + `)|` + named)
 )
 
+var placeholderSigns = []string{"xxxx", "...", "__", "00000000-", "redacted", "your", "change", "replace", "placeholder"}
+
+// placeholders finds them as the pattern does. That is slow, and most text has no sign of one.
+func placeholders(s string) [][]int {
+	possible := strings.ContainsAny(s, "*${<%>])")
+	for i := 1; i < len(s) && !possible; i++ {
+		possible = capitals[s[i-1]] && capitals[s[i]]
+	}
+	if lower := strings.ToLower(s); !possible && !slices.ContainsFunc(placeholderSigns, func(sign string) bool { return strings.Contains(lower, sign) }) {
+		return nil
+	}
+	return placeholder.FindAllStringSubmatchIndex(s, -1)
+}
+
+var capitals = charsOf(upper)
+
 func (t *Table) parse(s string) []atom {
 	if t == nil {
 		return appendLiteral(nil, s)
@@ -41,8 +65,11 @@ func (t *Table) parse(s string) []atom {
 	var atoms []atom
 	text, start := t.Resolve(s), 0
 	for i := 0; i < len(text); i++ {
+		if text[i]|0x20 != marker[0] {
+			continue
+		}
 		token := text[i:min(i+tokenWidth, len(text))]
-		a := atom{symbol: t.Bare(token), id: token}
+		a := atom{part: &part{t.Bare(token), token}}
 		if a.symbol == nil {
 			token, a.symbol = token[:t.damaged(token)], anything
 		}
@@ -56,7 +83,7 @@ func (t *Table) parse(s string) []atom {
 		start = i + len(token)
 		i = start - 1
 	}
-	atoms = appendText(atoms, text[start:])
+	atoms = slices.Clone(appendText(atoms, text[start:]))
 	t.parsed.Store(s, atoms)
 	return atoms
 }
@@ -64,9 +91,9 @@ func (t *Table) parse(s string) []atom {
 // appendText adds text that holds no token but may hold placeholders.
 func appendText(atoms []atom, s string) []atom {
 	start := 0
-	for _, m := range placeholder.FindAllStringSubmatchIndex(s, -1) {
+	for _, m := range placeholders(s) {
 		text := s[m[0]:m[1]]
-		a := atom{symbol: &Symbol{Label: text, Needs: "a real value in place of " + text, Text: true, Filled: true}}
+		a := atom{part: &part{symbol: &Symbol{Label: text, Needs: "a real value in place of " + text, Text: true, Filled: true}}}
 		if m[2] < 0 {
 			a.id = text
 			// Flux and envsubst may put in the empty string.
@@ -80,7 +107,7 @@ func appendText(atoms []atom, s string) []atom {
 
 func appendLiteral(atoms []atom, s string) []atom {
 	for i := range len(s) {
-		atoms = append(atoms, atom{char: s[i]})
+		atoms = append(atoms, atom{s[i], noPart})
 	}
 	return atoms
 }

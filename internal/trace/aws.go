@@ -35,7 +35,7 @@ func (p *Path) FindAssociation() *inventory.Association {
 	if p.Association != nil {
 		return p.Association
 	}
-	found := filter(p.World.Associations, func(a *inventory.Association) bool {
+	found := filter(p.World.associations.Likely(p.Account.Text), func(a *inventory.Association) bool {
 		return a.Addon == nil && p.M.Fork().Match(a.Account.Text, p.Account.Text) == sym.Yes && p.M.Fork().Match(a.Namespace.Text, p.Namespace.Text) == sym.Yes &&
 			(p.Cluster == nil || p.World.On(p.Cluster, a.Cluster.Text, a.Unit) != sym.No)
 	})

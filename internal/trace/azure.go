@@ -13,7 +13,7 @@ import (
 )
 
 func showsAzure(p *Path) bool {
-	if p.Identity.Text != "" && slices.ContainsFunc(p.World.trusted, func(t Trusted) bool { return t.Subject() == p.Subject() && t.Identity.Cloud == inventory.Azure }) {
+	if p.Identity.Text != "" && slices.ContainsFunc(p.World.Trusting(p.Subject()), func(t Trusted) bool { return t.Identity.Cloud == inventory.Azure }) {
 		return true
 	}
 	if p.Pod == nil {
@@ -281,9 +281,7 @@ func (p *Path) decideAzure() {
 		p.Azure.Credentials = p.World.credentials[p.Target]
 	} else {
 		// A credential may be in view though its identity is not.
-		p.Azure.Credentials = filter(p.World.Credentials, func(c *inventory.Credential) bool {
-			return c.Subject.Text == p.Subject() && !slices.ContainsFunc(p.World.trusted, func(t Trusted) bool { return t.Meta == &c.Meta })
-		})
+		p.Azure.Credentials = p.World.orphans[p.Subject()]
 	}
 	p.Azure.Decision = azure.Decide(p.M, p.Token, p.Azure.Credentials)
 }

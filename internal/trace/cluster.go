@@ -14,7 +14,13 @@ import (
 const maxAlternatives = 8
 
 func filter[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+	kept := []T{}
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }
 
 // On reports whether something that names its cluster by name or id belongs to this one.
@@ -121,8 +127,8 @@ func (p *Path) Native() bool { return p.Cluster != nil && p.Cluster.Cloud == p.C
 
 // installed finds a component on the path's cluster, by its chart or its images.
 func (p *Path) installed(chart string, images ...string) (*inventory.Release, *inventory.Object) {
-	for _, r := range p.World.Releases {
-		if r.Chart == chart && p.MayBeOn(r.Placement, r.Unit) {
+	for _, r := range p.World.releases[chart] {
+		if p.MayBeOn(r.Placement, r.Unit) {
 			return r, nil
 		}
 	}

@@ -20,11 +20,16 @@ func showsGCP(p *Path) bool {
 // meantGrants lists the direct grants that spell out the path's account. Failing that, and for an account of the
 // workload's own, it lists those for its namespace and the plain near misses, whose account is not in view.
 func (p *Path) meantGrants() []*inventory.Grant {
-	grants := filter(p.World.Grants, isDirect)
-	if exact := filter(grants, func(g *inventory.Grant) bool { return p.SpellsOut(g.Principal.Text) }); len(exact) > 0 || p.ServiceAccount == nil || p.Account.Text == "default" {
+	if exact := filter(p.World.direct.Possible(p.Account.Text), func(g *inventory.Grant) bool { return p.SpellsOut(g.Principal.Text) }); len(exact) > 0 || p.ServiceAccount == nil || p.Account.Text == "default" {
 		return exact
 	}
-	return filter(grants, func(g *inventory.Grant) bool {
+	if p.World.loose == nil {
+		p.World.loose = filter(p.World.direct.Possible(sym.Anything), func(g *inventory.Grant) bool {
+			m := memberForm.FindStringSubmatch(g.Principal.Text)
+			return m == nil || len(p.World.OfName("ServiceAccount", m[2])) != 1 || p.World.OfName("ServiceAccount", m[2])[0].Namespace.Text != m[1]
+		})
+	}
+	return filter(p.World.loose, func(g *inventory.Grant) bool {
 		if strings.HasSuffix(g.Principal.Text, "/namespace/"+p.Namespace.Text) {
 			return p.Pod != nil && p.Pod.HostNetwork.Bool(sym.No) == sym.No
 		}
@@ -50,25 +55,32 @@ func (p *Path) SpellsOut(member string) bool {
 	})
 }
 
+func projectOf(g *inventory.Grant) (id string, onProject bool) {
+	id, ok := strings.CutPrefix(g.Scope.Text, "projects/")
+	return id, ok && !strings.Contains(id, "/")
+}
+
+// boundAccount is the e-mail of the service account that a binding is on.
+func (w *World) boundAccount(g *inventory.Grant) string {
+	account := lastPart(g.Scope.Text)
+	switch identity := w.WithOtherID(inventory.GCP, account); {
+	case !strings.Contains(g.Scope.Text, "/serviceAccounts/") || strings.Contains(account, "@"):
+	case identity != nil && identity.ObjectID == account:
+		return identity.ID.Text
+	case strings.Trim(account, "0123456789") == "":
+		return sym.Anything // the unique id of some account
+	}
+	return account
+}
+
 // bindingsOn lists the bindings that are, or may be, on a service account or on its project.
 func (w *World) bindingsOn(email, project string) []*inventory.Grant {
-	return filter(w.Grants, func(g *inventory.Grant) bool {
-		if g.Cloud != inventory.GCP {
-			return false
-		}
-		m, scope := w.Symbols.Matcher(), g.Scope.Text
-		if id, ok := strings.CutPrefix(scope, "projects/"); ok && !strings.Contains(id, "/") {
+	return filter(w.bindings.Possible(shortName(email)), func(g *inventory.Grant) bool {
+		m := w.Symbols.Matcher()
+		if id, onProject := projectOf(g); onProject {
 			return project != "" && m.Match(id, project) != sym.No && strings.HasPrefix(g.Role.Text, "roles/iam.")
 		}
-		account := scope[strings.LastIndex(scope, "/")+1:]
-		if strings.Contains(scope, "/serviceAccounts/") && !strings.Contains(account, "@") {
-			if i := slices.IndexFunc(w.Identities, func(i *inventory.Identity) bool { return i.ObjectID == account }); i >= 0 {
-				account = w.Identities[i].ID.Text
-			} else if strings.Trim(account, "0123456789") == "" {
-				account = sym.Anything // the unique id of some account
-			}
-		}
-		match := m.Match(account, email)
+		match := m.Match(w.boundAccount(g), email)
 		return match == sym.Yes || match == sym.Maybe && project != ""
 	})
 }
@@ -94,8 +106,7 @@ func followGCP(p *Path) []*Path {
 		p.Programs = p.containers("", "")
 	}
 	p.Ref = inventory.Var{Name: inventory.GCPAccount, Value: p.Annotation(inventory.GCPAccount).Else(p.Identity), Injected: true}
-	grants := filter(p.World.Grants, isDirect)
-	facts.Direct = filter(grants, func(g *inventory.Grant) bool { return facts.Principal.Selects(p.M.Fork(), g.Principal.Text) == sym.Yes })
+	facts.Direct = filter(p.World.direct.Possible(p.Account.Text), func(g *inventory.Grant) bool { return facts.Principal.Selects(p.M.Fork(), g.Principal.Text) == sym.Yes })
 	if meant := p.meantGrants(); p.Ref.Text == "" && p.NearMiss == nil && len(facts.Direct)+len(meant) > 0 {
 		p.Mechanism, facts.Bindings = GKEDirect, meant
 		return []*Path{p}

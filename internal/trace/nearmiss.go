@@ -7,7 +7,6 @@ import (
 
 	"github.com/agext/levenshtein"
 
-	"github.com/idpath/idpath/internal/cloud/aws"
 	"github.com/idpath/idpath/internal/inventory"
 	"github.com/idpath/idpath/internal/sym"
 )
@@ -107,7 +106,7 @@ func Resembles(a, b string) bool { return a != b && (related(a, b) || Near(a, b)
 func misspeltIn(m *inventory.Node, key string) (found *inventory.Node, written string) {
 	m.Walk(func(path []string, n *inventory.Node) {
 		joined := strings.Join(path, ".")
-		if found != nil || len(n.Items) > 0 || len(path) == 0 || len(path) == 1 && joined == key {
+		if found != nil || len(n.Items) > 0 || len(path) == 0 || len(path) == 1 && joined == key || len(joined) < len(key)/2 {
 			return
 		}
 		_, name, _ := strings.Cut(key, "/")
@@ -136,8 +135,10 @@ func (p *Path) straySetting() *NearMiss {
 	if p.Pod != nil {
 		places = append(places, place{"the pod's annotations", p.Pod.Annotations}, place{"the pod's labels", p.Pod.Labels},
 			place{"the annotations of " + p.Holder.String(), p.Holder.Annotations()})
-		for _, ns := range p.World.Named(p.Holder, "Namespace", p.Namespace.Text) {
-			places = append(places, place{"the namespace's annotations", ns.Annotations()})
+		for _, ns := range p.World.annotated {
+			if p.M.Fork().Match(ns.Name.Text, p.Namespace.Text) == sym.Yes && p.World.Together(p.Holder, ns) {
+				places = append(places, place{"the namespace's annotations", ns.Annotations()})
+			}
 		}
 	}
 	for _, place := range places {
@@ -257,7 +258,7 @@ func (p *Path) spareAssociation() *NearMiss {
 		return nil
 	}
 	var misses []*NearMiss
-	for _, a := range p.World.Associations {
+	for _, a := range p.World.unused().associations {
 		var miss *NearMiss
 		switch {
 		case p.World.running[a] || p.World.claimed[a] && p.Object.Kind == "ServiceAccount":
@@ -279,7 +280,7 @@ func (p *Path) spareAssociation() *NearMiss {
 }
 
 func (p *Path) trustingIdentity() *NearMiss {
-	for _, t := range p.World.trusted {
+	for _, t := range p.World.subjects.Possible(p.Subject()) {
 		if t.Identity != nil && t.Identity.Cloud == p.Cloud && !p.World.claimed[t.Identity] && p.Ref.Text == "" && !p.Quiet &&
 			t.Name.Text == p.Account.Text && p.M.Equal(t.Namespace.Text, p.Namespace.Text) == sym.Yes {
 			return &NearMiss{Kind: Unnamed, Identity: t.Identity, At: t.Name.Origin}
@@ -289,12 +290,12 @@ func (p *Path) trustingIdentity() *NearMiss {
 		return nil
 	}
 	// A role for Pod Identity names no account, so only its own name says whom it is for.
-	words := strings.NewReplacer(".", "-", "_", "-")
-	for _, role := range p.World.Identities {
-		if role.Declared && role.Trust != nil && !p.World.claimed[role] && aws.TrustsPods(role.Trust) && strings.Contains("-"+words.Replace(role.Address)+"-", "-"+p.Account.Text+"-") &&
-			!slices.ContainsFunc(p.World.Associations, func(a *inventory.Association) bool { return p.M.Equal(a.Role.Text, role.ID.Text) != sym.No }) {
+	for _, role := range p.World.unused().podRoles {
+		if !p.World.claimed[role] && strings.Contains("-"+addressWords.Replace(role.Address)+"-", "-"+p.Account.Text+"-") {
 			return &NearMiss{Kind: Unassociated, Identity: role, At: role.Origin}
 		}
 	}
 	return nil
 }
+
+var addressWords = strings.NewReplacer(".", "-", "_", "-")

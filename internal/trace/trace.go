@@ -12,6 +12,7 @@ import (
 // A World is the inventory with its paths.
 type World struct {
 	*inventory.Index
+	lookups
 	Paths []*Path
 	// Unread adds to the inventory's gaps what consumers could not check.
 	Unread []*inventory.Gap
@@ -39,11 +40,14 @@ type tracer struct {
 }
 
 func tracerOf(cloud inventory.Cloud) tracer {
-	return map[inventory.Cloud]tracer{
-		inventory.Azure: {showsAzure, followAzure},
-		inventory.AWS:   {showsAWS, followAWS},
-		inventory.GCP:   {showsGCP, followGCP},
-	}[cloud]
+	switch cloud {
+	case inventory.Azure:
+		return tracer{showsAzure, followAzure}
+	case inventory.AWS:
+		return tracer{showsAWS, followAWS}
+	default:
+		return tracer{showsGCP, followGCP}
+	}
 }
 
 // Build finds every path.
@@ -53,7 +57,7 @@ func Build(inv *inventory.Inventory) *World {
 		claimed: map[any]bool{}, running: map[*inventory.Association]bool{}, credentials: map[*inventory.Identity][]*inventory.Credential{},
 	}
 	w.denials = filter(w.Gaps, func(g *inventory.Gap) bool { return g.Needs != "" })
-	w.indexTrusts()
+	w.index()
 	var signIns []*consumer.SignIn
 	signIns, w.Unread = consumer.SignIns(w.Index)
 	var starts []*Path
@@ -62,10 +66,7 @@ func Build(inv *inventory.Inventory) *World {
 	}
 	// An account that nothing in view runs as still has a path of its own.
 	for _, o := range w.OfKind("", "ServiceAccount") {
-		if len(w.users[o]) > 0 {
-			continue
-		}
-		if slices.ContainsFunc(inventory.Clouds[:], func(c inventory.Cloud) bool { return names(o, c) }) {
+		if len(w.users[o]) == 0 && namesAny(o) {
 			w.spare = append(w.spare, o)
 		}
 	}
@@ -76,7 +77,11 @@ func Build(inv *inventory.Inventory) *World {
 	}
 
 	// What is a near miss depends on what the plain paths leave unused, so those come first.
-	var silent []*Path
+	type candidate struct {
+		start *Path
+		cloud inventory.Cloud
+	}
+	var silent []candidate
 	for _, start := range starts {
 		for _, cloud := range inventory.Clouds {
 			if start.Cloud != "" && start.Cloud != cloud {
@@ -86,7 +91,7 @@ func Build(inv *inventory.Inventory) *World {
 			if start.Cloud == cloud && !start.Optional || tracerOf(cloud).shows(p) {
 				w.add(p)
 			} else if p.Guessed == "" && p.Implied == nil || p.Object.Kind == "ServiceAccount" || p.Object.Kind == "Addon" {
-				silent = append(silent, p)
+				silent = append(silent, candidate{start, cloud})
 			}
 		}
 	}
@@ -101,14 +106,15 @@ func Build(inv *inventory.Inventory) *World {
 	for _, p := range w.Paths {
 		diagnosed[p.Object] = diagnosed[p.Object] || p.NearMiss != nil
 	}
-	for _, p := range silent {
+	for _, c := range silent {
+		p := c.start.on(c.cloud, nil)
 		if p.findNearMiss(); p.NearMiss != nil && !diagnosed[p.Object] {
 			w.add(p)
 		}
 	}
-	for _, p := range silent {
-		if p.Object.Chosen && p.Cloud == w.Live.Cluster.Cloud && !slices.ContainsFunc(w.Paths, func(q *Path) bool { return q.Object == p.Object }) {
-			w.add(p)
+	for _, c := range silent {
+		if o := c.start.Object; o.Chosen && c.cloud == w.Live.Cluster.Cloud && !slices.ContainsFunc(w.Paths, func(q *Path) bool { return q.Object == o }) {
+			w.add(c.start.on(c.cloud, nil))
 		}
 	}
 	w.addOptedOut()
@@ -136,6 +142,10 @@ func (w *World) addOptedOut() {
 func names(account *inventory.Object, cloud inventory.Cloud) bool {
 	v := account.Annotations().Value(inventory.IdentityKeys[cloud])
 	return v.Set == sym.Yes && v.Text != ""
+}
+
+func namesAny(o *inventory.Object) bool {
+	return slices.ContainsFunc(inventory.Clouds[:], func(c inventory.Cloud) bool { return names(o, c) })
 }
 
 // start finds the account of a sign-in.

@@ -22,9 +22,6 @@ type Trusted struct {
 // Subject is the sub claim that is trusted.
 func (t Trusted) Subject() string { return inventory.Subject(t.Namespace.Text, t.Name.Text) }
 
-// Trusted lists every such account.
-func (w *World) Trusted() []Trusted { return w.trusted }
-
 var (
 	subjectForm = regexp.MustCompile(`^system:serviceaccount:([^:]*):([^:]*)$`)
 	memberForm  = regexp.MustCompile(`(?:\[|/subject/ns/)([^/]*)/(?:sa/)?([^/\]]*)\]?$`)
@@ -36,12 +33,14 @@ func (w *World) indexTrusts() {
 			w.trusted = append(w.trusted, Trusted{meta, identity, inventory.Text(m[1], v.Origin), inventory.Text(m[2], v.Origin), strings.ContainsAny(v.Text, "*?")})
 		}
 	}
+	placed := map[*inventory.Credential]bool{}
 	for _, identity := range w.Identities {
 		switch identity.Cloud {
 		case inventory.Azure:
 			w.credentials[identity] = w.credentialsOf(identity)
 			for _, c := range w.credentials[identity] {
 				if w.Symbols.Matcher().MatchFold(c.Parent.Text, identity.ResourceID) == sym.Yes {
+					placed[c] = true
 					add(&c.Meta, identity, subjectForm, c.Subject)
 				}
 			}
@@ -53,6 +52,15 @@ func (w *World) indexTrusts() {
 			for _, b := range w.bindingsOn(identity.ID.Text, "") {
 				add(&b.Meta, identity, memberForm, b.Principal)
 			}
+		}
+	}
+	w.subjects, w.trustedBy, w.orphans = sym.NewIndex(w.Symbols, w.trusted, Trusted.Subject), map[*inventory.Identity][]Trusted{}, map[string][]*inventory.Credential{}
+	for _, t := range w.trusted {
+		w.trustedBy[t.Identity] = append(w.trustedBy[t.Identity], t)
+	}
+	for _, c := range w.Credentials {
+		if !placed[c] {
+			w.orphans[c.Subject.Text] = append(w.orphans[c.Subject.Text], c)
 		}
 	}
 }
@@ -76,12 +84,12 @@ func (w *World) credentialsOf(identity *inventory.Identity) []*inventory.Credent
 	on := func(c *inventory.Credential, i *inventory.Identity) sym.Tri {
 		return w.Symbols.Matcher().MatchFold(c.Parent.Text, i.ResourceID)
 	}
-	return slices.DeleteFunc(slices.Clone(w.Credentials), func(c *inventory.Credential) bool {
+	return slices.DeleteFunc(w.parents.Possible(lastPart(identity.ResourceID)), func(c *inventory.Credential) bool {
 		match := on(c, identity)
 		if match == sym.No || match == sym.Yes && c.Unit == identity.Unit {
 			return match == sym.No
 		}
-		return slices.ContainsFunc(w.Identities, func(other *inventory.Identity) bool {
+		return slices.ContainsFunc(w.resources.Likely(lastPart(c.Parent.Text)), func(other *inventory.Identity) bool {
 			return other != identity && other.Unit == c.Unit && other.Cloud == inventory.Azure && on(c, other) == sym.Yes
 		})
 	})
@@ -96,39 +104,35 @@ func (w *World) CredentialsOn(identity *inventory.Identity) []*inventory.Credent
 
 // findTarget ties what the path asks for to an identity in view: by its id, or failing that by whom it trusts.
 func (p *Path) findTarget() {
-	byMatch := map[sym.Tri][]*inventory.Identity{}
-	for _, identity := range p.World.Identities {
-		if identity.Cloud == p.Cloud {
-			match := sym.Maybe
-			if p.Ref.Text != "" {
-				match = p.M.Fork().Match(identity.ID.Text, p.Ref.Text)
-			}
-			byMatch[match] = append(byMatch[match], identity)
+	w := p.World
+	matches := func(want sym.Tri) func(*inventory.Identity) bool {
+		return func(i *inventory.Identity) bool {
+			return i.Cloud == p.Cloud && (p.Ref.Text == "" && want == sym.Maybe || p.Ref.Text != "" && p.M.Fork().Match(i.ID.Text, p.Ref.Text) == want)
 		}
 	}
-	trusts := func(identity *inventory.Identity) bool {
-		return slices.ContainsFunc(p.World.trusted, func(t Trusted) bool {
-			return t.Identity == identity && !t.Wild && p.M.Fork().Match(t.Subject(), p.Subject()) == sym.Yes
-		})
-	}
-	named := func(identity *inventory.Identity) bool {
-		return p.Cloud != inventory.Azure && p.M.Fork().Match(shortName(identity.ID.Text), shortName(p.Ref.Text)) == sym.Yes
-	}
-	keep := func(list []*inventory.Identity, test func(*inventory.Identity) bool) []*inventory.Identity {
-		return slices.DeleteFunc(slices.Clone(list), func(i *inventory.Identity) bool { return !test(i) })
+	name := shortName(p.M.Resolve(p.Ref.Text))
+	likely := w.identities.Likely(name)
+	named := filter(likely, func(i *inventory.Identity) bool {
+		return p.Cloud != inventory.Azure && p.M.Fork().Match(shortName(i.ID.Text), name) == sym.Yes
+	})
+	var trusting []*inventory.Identity
+	for _, t := range w.subjects.Likely(p.Subject()) {
+		if !t.Wild && p.M.Fork().Match(t.Subject(), p.Subject()) == sym.Yes {
+			trusting = append(trusting, t.Identity)
+		}
 	}
 	for _, step := range []struct {
 		join  Join
 		found []*inventory.Identity
-	}{{Exactly, byMatch[sym.Yes]}, {Possibly, keep(byMatch[sym.Maybe], named)}, {BySubject, keep(byMatch[sym.Maybe], trusts)}} {
+	}{{Exactly, filter(likely, matches(sym.Yes))}, {Possibly, filter(named, matches(sym.Maybe))}, {BySubject, filter(slices.Compact(trusting), matches(sym.Maybe))}} {
 		if len(step.found) == 0 {
 			continue
 		}
 		found := step.found
-		if declared := keep(found, func(i *inventory.Identity) bool { return i.Declared }); len(declared) > 0 {
+		if declared := filter(found, func(i *inventory.Identity) bool { return i.Declared }); len(declared) > 0 {
 			found = declared
 		}
-		if same := keep(found, func(i *inventory.Identity) bool { return p.M.Equal(i.ID.Text, p.Ref.Text) == sym.Yes }); len(same) > 0 {
+		if same := filter(found, func(i *inventory.Identity) bool { return p.M.Equal(i.ID.Text, p.Ref.Text) == sym.Yes }); len(same) > 0 {
 			found = same
 		}
 		// Environments often repeat a name. If several remain, none is taken.

@@ -3,14 +3,17 @@
 package files
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 )
 
 // MaxSize bounds one file. State files are the largest that users bring.
@@ -27,6 +30,8 @@ type FS struct {
 	trees   []string // with symlinks resolved
 	tops    []string
 	overlay map[string][]byte
+	// dirs maps the folders that have been listed to where they lead, and listed what is in them, but for links, to whether it is a folder.
+	dirs, listed sync.Map
 }
 
 // New returns an FS that can read nothing yet, and names files relative to cwd.
@@ -130,7 +135,7 @@ func (f *FS) Overlay(path string, data []byte) {
 
 // Resolve follows symlinks and checks that the result may be read.
 func (f *FS) Resolve(path string) (string, error) {
-	resolved, err := filepath.EvalSymlinks(path)
+	resolved, err := f.follow(path)
 	if err != nil {
 		return "", cause(err)
 	}
@@ -140,6 +145,15 @@ func (f *FS) Resolve(path string) (string, error) {
 		return "", ErrOutside
 	}
 	return resolved, nil
+}
+
+// follow is filepath.EvalSymlinks, which asks the system about every part of a path, with what listings have shown.
+func (f *FS) follow(path string) (string, error) {
+	if _, plain := f.listed.Load(path); plain {
+		dir, _ := f.dirs.Load(filepath.Dir(path))
+		return filepath.Join(dir.(string), filepath.Base(path)), nil
+	}
+	return filepath.EvalSymlinks(path)
 }
 
 // Stat describes the file or folder that path leads to.
@@ -154,12 +168,18 @@ func (f *FS) Stat(path string) (fs.FileInfo, error) {
 
 // IsDir reports whether path is a folder that may be read.
 func (f *FS) IsDir(path string) bool {
+	if isDir, known := f.listed.Load(path); known {
+		return isDir.(bool)
+	}
 	info, err := f.Stat(path)
 	return err == nil && info.IsDir()
 }
 
 // IsFile reports whether path is a file that may be read.
 func (f *FS) IsFile(path string) bool {
+	if isDir, known := f.listed.Load(path); known {
+		return !isDir.(bool)
+	}
 	info, err := f.Stat(path)
 	return err == nil && info.Mode().IsRegular()
 }
@@ -171,6 +191,13 @@ func (f *FS) ReadDir(path string) ([]fs.DirEntry, error) {
 		return nil, err
 	}
 	entries, err := os.ReadDir(resolved)
+	if _, again := f.dirs.LoadOrStore(path, resolved); !again {
+		for _, e := range entries {
+			if e.Type().IsRegular() || e.IsDir() {
+				f.listed.Store(filepath.Join(path, e.Name()), e.IsDir())
+			}
+		}
+	}
 	return entries, cause(err)
 }
 
@@ -182,16 +209,25 @@ func (f *FS) ReadFile(path string) ([]byte, error) {
 	if ok {
 		return data, nil
 	}
-	info, err := f.Stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, errors.New("it is not a regular file")
-	case info.Size() > MaxSize:
+	// Opening a pipe would block.
+	if !f.IsFile(path) {
+		_, err := f.Stat(path)
+		return nil, cmp.Or(err, errors.New("it is not a regular file"))
+	}
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // the flag saves Go from setting it
+	if err != nil {
+		return nil, cause(err)
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	info, err := file.Stat()
+	if err != nil {
+		return nil, cause(err)
+	}
+	if info.Size() > MaxSize {
 		return nil, fmt.Errorf("it is larger than %d MiB", MaxSize>>20)
 	}
-	data, err = os.ReadFile(path)
+	data = make([]byte, info.Size())
+	_, err = io.ReadFull(file, data)
 	return data, cause(err)
 }
 

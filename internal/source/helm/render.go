@@ -118,7 +118,7 @@ func (rel *release) render(r *Reader) error {
 			continue
 		}
 		all.WriteString(output[key])
-		docs, errs := manifest.Parse(rel.table, key, []byte(output[key]))
+		docs, errs := manifest.ParseObjects(rel.table, key, []byte(output[key]))
 		for _, e := range errs {
 			rel.result.Gaps = append(rel.result.Gaps, &inventory.Gap{
 				What: key + " of " + rel.Address, Reason: "what it renders does not parse: " + e.Error(),

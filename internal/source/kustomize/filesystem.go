@@ -3,6 +3,7 @@ package kustomize
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -29,10 +30,15 @@ type fileSystem struct {
 
 	virtual     string
 	virtualText []byte
-	setsSchema  bool
+	// alone is set for a build that has the library to itself.
+	setsSchema, alone bool
+	// reads counts the files read, which overlays that name each other many times over would multiply without end.
+	reads int
 	// lenient lets a patch match nothing, as when its target is in a remote base.
 	lenient bool
 }
+
+const maxReads = 20_000
 
 func (fs *fileSystem) IsDir(path string) bool { return path == fs.virtual || fs.FS.IsDir(path) }
 
@@ -43,7 +49,7 @@ func (fs *fileSystem) CleanedAbs(path string) (filesys.ConfirmedDir, string, err
 	if fs.IsDir(path) {
 		return filesys.ConfirmedDir(path), "", nil
 	}
-	_, err := fs.FS.Stat(path)
+	_, err := fs.FS.Resolve(path)
 	return filesys.ConfirmedDir(filepath.Dir(path)), filepath.Base(path), err
 }
 
@@ -52,9 +58,18 @@ func (fs *fileSystem) ReadFile(path string) ([]byte, error) {
 	if dir == fs.virtual && name == konfig.DefaultKustomizationFileName() {
 		return fs.virtualText, nil
 	}
+	if fs.reads++; fs.reads > maxReads {
+		return nil, fmt.Errorf("it reads more than %d files", maxReads)
+	}
 	text, err := fs.FS.ReadText(path)
 	if err != nil {
 		return nil, err
+	}
+	if _, sound := fs.checked.Load(path); !sound {
+		if err := manifest.CheckAliases(fs.Symbols, text); err != nil {
+			return nil, fmt.Errorf("%s: %w", fs.FS.Rel(path), err)
+		}
+		fs.checked.Store(path, true)
 	}
 	fs.used[path] = true
 	if !IsFile(name) || fs.File(dir) != path {
@@ -68,7 +83,10 @@ func (fs *fileSystem) ReadFile(path string) ([]byte, error) {
 		return []byte(`{"resources": []}`), nil
 	}
 	clean := fs.sanitize(dir, docs[0])
-	fs.setsSchema = fs.setsSchema || len(clean.Each("openapi")) > 0
+	if slices.ContainsFunc(clean.Items, func(n *inventory.Node) bool { return strings.EqualFold(n.Key, "openapi") }) && !fs.alone {
+		fs.setsSchema = true
+		return nil, errSetsSchema
+	}
 	data := clean.Data().(map[string]any)
 	if data["resources"] == nil {
 		data["resources"] = []string{} // an empty kustomization is an error to the library
@@ -148,7 +166,10 @@ func (fs *fileSystem) unreadable(dir, field string, entry *inventory.Node) (what
 	isPlugin := slices.Contains(plugins, strings.ToLower(field))
 	entry.Walk(func(path []string, n *inventory.Node) {
 		name, ok := reference(append([]string{field, entry.Key}, path...), n)
-		_, err := fs.FS.Stat(files.Join(dir, name))
+		var err error
+		if ok {
+			_, err = fs.FS.Resolve(files.Join(dir, name))
+		}
 		switch {
 		case ok && remote.MatchString(name), !ok && slices.Contains(pathLists[:3], strings.ToLower(field)):
 			what, reason = withoutUser(n.Text), "it is remote, and nothing is downloaded"

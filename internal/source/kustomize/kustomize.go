@@ -4,6 +4,7 @@ package kustomize
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -18,6 +19,7 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/idpath/idpath/internal/inventory"
 	"github.com/idpath/idpath/internal/source"
@@ -31,11 +33,14 @@ type Builder struct {
 	FS      *files.FS
 	Symbols *sym.Table
 
-	parsed sync.Map // path to func() []*inventory.Node
+	parsed  sync.Map // path to func() []*inventory.Node
+	checked sync.Map // the paths whose aliases are within the limit
 }
 
-// The library keeps its schema in globals, so one build runs at a time.
-var library sync.Mutex
+// The library keeps its schema in globals, so a build that sets one runs alone.
+var library sync.RWMutex
+
+var errSetsSchema = errors.New("it sets a schema")
 
 // IsFile reports whether a file name is that of a kustomization.
 func IsFile(name string) bool {
@@ -104,10 +109,14 @@ func (b *Builder) Build(r Request) ([]*inventory.Node, *source.Result) {
 	if r.Overlay != nil {
 		top = fs.layOver()
 	}
-	text, err := fs.run(top)
+	docs, err := fs.run(top)
+	if err != nil && fs.setsSchema {
+		fs.alone, fs.result.Charts = true, nil
+		docs, err = fs.run(top)
+	}
 	if err != nil && len(fs.result.Gaps) > 0 && strings.Contains(err.Error(), "no matches for Id") {
 		fs.lenient, fs.result.Charts = true, nil
-		text, err = fs.run(top)
+		docs, err = fs.run(top)
 	}
 	for path := range maps.Keys(fs.used) {
 		fs.result.Used = append(fs.result.Used, path)
@@ -118,7 +127,6 @@ func (b *Builder) Build(r Request) ([]*inventory.Node, *source.Result) {
 		fs.gap(b.FS.Rel(r.Dir), "Kustomize cannot build it: "+brief(reason), at)
 		return nil, fs.result
 	}
-	docs, _ := manifest.Parse(b.Symbols, "", text) // the library wrote it
 	inputs := sync.OnceValue(func() []input { return append(b.inputs(r.Dir, r.Files, 0), b.layer(r.Dir, r.Overlay)...) })
 	for _, doc := range docs {
 		manifest.Reorigin(doc, func(path []string, n *inventory.Node) inventory.Trail {
@@ -143,14 +151,17 @@ func brief(message string) string {
 	return message
 }
 
-func (fs *fileSystem) run(dir string) (text []byte, err error) {
-	library.Lock()
-	defer library.Unlock()
+func (fs *fileSystem) run(dir string) (docs []*inventory.Node, err error) {
+	if fs.alone {
+		library.Lock()
+		defer library.Unlock()
+		defer openapi.ResetOpenAPI()
+	} else {
+		library.RLock()
+		defer library.RUnlock()
+	}
 	defer silence()()
 	defer func() {
-		if fs.setsSchema {
-			openapi.ResetOpenAPI()
-		}
 		if p := recover(); p != nil {
 			err = fmt.Errorf("%v", p)
 		}
@@ -162,17 +173,66 @@ func (fs *fileSystem) run(dir string) (text []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return built.AsYaml()
+	for _, resource := range built.Resources() {
+		if !manifest.Irrelevant(resource.GetKind()) {
+			docs = append(docs, fs.convert("", resource.YNode()))
+		}
+	}
+	return docs, nil
+}
+
+var kinds = map[string]inventory.Kind{kyaml.NodeTagBool: inventory.Bool, kyaml.NodeTagInt: inventory.Number, kyaml.NodeTagFloat: inventory.Number, kyaml.NodeTagNull: inventory.Null}
+
+// convert takes a built document as it is, since writing it out and reading it again costs as much as the build.
+func (fs *fileSystem) convert(key string, y *kyaml.Node) *inventory.Node {
+	n := &inventory.Node{Key: key, Kind: inventory.List}
+	switch y.Kind {
+	case kyaml.AliasNode:
+		return fs.convert(key, y.Alias)
+	case kyaml.MappingNode:
+		n.Kind = inventory.Map
+		for pair := range slices.Chunk(y.Content, 2) {
+			n.Append(fs.Symbols, fs.convert(pair[0].Value, pair[1]))
+		}
+	case kyaml.SequenceNode:
+		for _, item := range y.Content {
+			n.Append(fs.Symbols, fs.convert("", item))
+		}
+	default:
+		switch n.Kind, n.Text = cmp.Or(kinds[y.ShortTag()], inventory.String), y.Value; n.Kind {
+		case inventory.Null:
+			n.Text = ""
+		case inventory.Bool:
+			n.Text = strings.ToLower(n.Text)
+		}
+	}
+	return n
+}
+
+var silenced struct {
+	sync.Mutex
+	builds int
+	stderr *os.File
+	logged io.Writer
 }
 
 // silence drops the deprecation notices that the library writes straight to standard error, until restore is called.
 func silence() (restore func()) {
-	stderr, logged := os.Stderr, log.Writer()
-	os.Stderr = nil // writes to a nil file fail, which the library ignores
-	log.SetOutput(io.Discard)
+	s := &silenced
+	s.Lock()
+	defer s.Unlock()
+	if s.builds++; s.builds == 1 {
+		s.stderr, s.logged = os.Stderr, log.Writer()
+		os.Stderr = nil // writes to a nil file fail, which the library ignores
+		log.SetOutput(io.Discard)
+	}
 	return func() {
-		os.Stderr = stderr
-		log.SetOutput(logged)
+		s.Lock()
+		defer s.Unlock()
+		if s.builds--; s.builds == 0 {
+			os.Stderr = s.stderr
+			log.SetOutput(s.logged)
+		}
 	}
 }
 

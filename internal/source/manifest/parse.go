@@ -35,6 +35,32 @@ func Parse(t *sym.Table, file string, text []byte) ([]*inventory.Node, []Error) 
 	return p.documents(text)
 }
 
+// ParseObjects is Parse, but passes over the documents of kinds that cannot matter.
+func ParseObjects(t *sym.Table, file string, text []byte) ([]*inventory.Node, []Error) {
+	p := parser{table: t, file: file, relevantOnly: true}
+	return p.documents(text)
+}
+
+// irrelevant kinds are many and large, and bear on no link.
+var irrelevant = []string{"CustomResourceDefinition", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "Service", "Ingress", "Certificate",
+	"NetworkPolicy", "LimitRange", "ResourceQuota", "PrometheusRule", "ServiceMonitor", "PodMonitor", "PodDisruptionBudget", "HorizontalPodAutoscaler"}
+
+// Irrelevant reports whether objects of a kind bear on no link.
+func Irrelevant(kind string) bool { return slices.Contains(irrelevant, kind) }
+
+// onlyKind returns the kind of a document whose text plainly has just one.
+func onlyKind(text []byte) string {
+	_, rest, found := bytes.Cut(text, []byte("\nkind:"))
+	if first, ok := bytes.CutPrefix(text, []byte("kind:")); ok {
+		rest, found = first, true
+	}
+	if !found || bytes.Contains(rest, []byte("\nkind:")) {
+		return ""
+	}
+	kind, _, _ := bytes.Cut(rest, []byte("\n"))
+	return string(bytes.Trim(kind, ` "'`))
+}
+
 // ParseEmbedded reads the documents held in a string, such as a heredoc or a block scalar.
 func ParseEmbedded(t *sym.Table, v inventory.Value) ([]*inventory.Node, error) {
 	p := parser{table: t, outer: v.Origin, embedded: true}
@@ -77,10 +103,10 @@ func Flatten(docs []*inventory.Node) []*inventory.Node {
 }
 
 type parser struct {
-	table    *sym.Table
-	file     string
-	outer    inventory.Origin
-	embedded bool
+	table                  *sym.Table
+	file                   string
+	outer                  inventory.Origin
+	embedded, relevantOnly bool
 
 	text      []byte // the document being read
 	lines     []string
@@ -88,15 +114,16 @@ type parser struct {
 	expanded  int
 }
 
-var separator = regexp.MustCompile(`(?m)^---([ \t]|$)`)
-
 func (p *parser) documents(text []byte) (docs []*inventory.Node, errs []Error) {
 	starts := []int{0}
-	for _, m := range separator.FindAllIndex(text, -1) {
+	at := 0
+	for line := range bytes.Lines(text) {
+		rest, separates := bytes.CutPrefix(line, []byte("---"))
 		// A %YAML directive belongs with the document after it.
-		if m[0] > 0 && (len(starts) > 1 || text[0] != '%') {
-			starts = append(starts, m[0])
+		if separates && (len(rest) == 0 || rest[0] <= ' ') && at > 0 && (len(starts) > 1 || text[0] != '%') {
+			starts = append(starts, at)
 		}
+		at += len(line)
 	}
 	for i, start := range starts {
 		end := len(text)
@@ -116,6 +143,9 @@ func (p *parser) documents(text []byte) (docs []*inventory.Node, errs []Error) {
 }
 
 func (p *parser) chunk(text []byte) (docs []*inventory.Node, failure *Error) {
+	if p.relevantOnly && Irrelevant(onlyKind(text)) {
+		return nil, nil
+	}
 	if trimmed := bytes.TrimSpace(text); bytes.HasPrefix(trimmed, []byte("{")) {
 		// JSON may be indented with tabs, which YAML refuses, and holds no raw tab in a string.
 		text = bytes.ReplaceAll(text, []byte("\t"), []byte(" "))
@@ -290,4 +320,18 @@ type block struct {
 
 func (b block) Inside(at inventory.Pos, _ []string, _ string) inventory.Origin {
 	return inventory.Pos{File: b.key.File, Line: b.line + at.Line, Column: b.indent + at.Column, Width: at.Width}
+}
+
+var alias = regexp.MustCompile(`(^|[\s,\[])\*\w`)
+
+// CheckAliases refuses text whose aliases would exhaust a library that expands them with no limit.
+func CheckAliases(t *sym.Table, text []byte) error {
+	if !bytes.Contains(text, []byte("&")) || !alias.Match(text) {
+		return nil
+	}
+	_, errs := Parse(t, "", text)
+	if i := slices.IndexFunc(errs, func(e Error) bool { return strings.HasPrefix(e.Reason, "its aliases") }); i >= 0 {
+		return errs[i]
+	}
+	return nil
 }

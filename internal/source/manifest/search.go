@@ -70,8 +70,28 @@ func Setter(inputs []*inventory.Node, key, text string) *inventory.Node {
 
 // Reorigin gives each part of a rendered document an origin that is worked out when it is needed.
 func Reorigin(doc *inventory.Node, find func(path []string, n *inventory.Node) inventory.Trail) {
-	doc.Walk(func(path []string, n *inventory.Node) {
-		path = slices.Clone(path)
-		n.Origin = inventory.OriginFunc(func() inventory.Trail { return find(path, n) })
-	})
+	var below func(parent *rendered, n *inventory.Node)
+	below = func(parent *rendered, n *inventory.Node) {
+		here := &rendered{parent, n, find}
+		n.Origin = here
+		for _, item := range n.Items {
+			below(here, item)
+		}
+	}
+	below(nil, doc)
+}
+
+type rendered struct {
+	parent *rendered
+	node   *inventory.Node
+	find   func([]string, *inventory.Node) inventory.Trail
+}
+
+func (r *rendered) Trail() inventory.Trail {
+	var path []string
+	for at := r; at.parent != nil; at = at.parent {
+		path = append(path, at.node.Key)
+	}
+	slices.Reverse(path)
+	return r.find(path, r.node)
 }

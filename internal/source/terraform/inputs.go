@@ -17,8 +17,8 @@ type Inputs struct {
 	// Alternatives are variable files that belong to the root but that Terraform does not load by itself.
 	Alternatives []string
 	State        *eval.State
-	// Doubt is set when the folder is probably not deployed as it stands.
-	Doubt string
+	// Doubt is set when the folder is probably not deployed as it stands, and Library when that is so unless it has a backend or provider.
+	Doubt, Library string
 }
 
 // IsVariables reports whether a file name is that of a variable file.

@@ -61,7 +61,7 @@ func client(b *eval.Block) *inventory.Client {
 
 // providerVersion is the locked version of a provider, or else what every module's constraint allows.
 func (r *reader) providerVersion(name string) (version.Range, inventory.Origin) {
-	if locked, at := r.Parse(r.module.Dir, []string{".terraform.lock.hcl"}).LockedVersion(name); locked != "" {
+	if locked, at := r.Sources(r.module.Dir, []string{".terraform.lock.hcl"}).Parse().LockedVersion(name); locked != "" {
 		return version.Tag(locked), at
 	}
 	var constraints []string

@@ -2,9 +2,12 @@
 package terraform
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -25,33 +28,70 @@ type Loader struct {
 	modules sync.Map // folder to func() *eval.Module
 }
 
-// Parse reads the named files of a folder as one module, without keeping it.
-func (l *Loader) Parse(dir string, names []string) *eval.Module {
-	var texts []eval.File
-	var failed []eval.FileError
+// Sources are the files of one module, read but not yet parsed.
+type Sources struct {
+	dir    string
+	texts  []eval.File
+	failed []eval.FileError
+}
+
+// Sources reads the named files of a folder, or with no names all of its configuration. It is nil if there is none.
+func (l *Loader) Sources(dir string, names []string) *Sources {
+	if names == nil {
+		names = slices.DeleteFunc(l.list(dir), func(name string) bool { return !eval.IsConfig(name) })
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	s := &Sources{dir: dir}
 	for _, name := range names {
 		path := filepath.Join(dir, name)
 		if text, err := l.FS.ReadText(path); err != nil {
-			failed = append(failed, eval.FileError{Pos: inventory.Pos{File: l.FS.Rel(path), Line: 1, Column: 1}, Reason: err.Error()})
+			s.failed = append(s.failed, eval.FileError{Pos: inventory.Pos{File: l.FS.Rel(path), Line: 1, Column: 1}, Reason: err.Error()})
 		} else {
-			texts = append(texts, eval.File{Name: l.FS.Rel(path), Text: text})
+			s.texts = append(s.texts, eval.File{Name: l.FS.Rel(path), Text: text})
 		}
 	}
-	m := eval.Parse(dir, texts)
-	m.Errors = append(m.Errors, failed...)
-	m.Foreign = slices.Contains(strings.Split(filepath.ToSlash(dir), "/"), ".terraform")
+	return s
+}
+
+// Parse builds the module. Its syntax trees are some thirty times the size of its text, so nothing here keeps it.
+func (s *Sources) Parse() *eval.Module {
+	if s == nil {
+		return nil
+	}
+	m := eval.Parse(s.dir, s.texts)
+	m.Errors = append(m.Errors, s.failed...)
+	m.Foreign = slices.Contains(strings.Split(filepath.ToSlash(s.dir), "/"), ".terraform")
 	return m
 }
 
-// Module returns the module in a folder, or nil if there is none.
-func (l *Loader) Module(dir string) *eval.Module {
-	parse, _ := l.modules.LoadOrStore(dir, sync.OnceValue(func() *eval.Module {
-		names := slices.DeleteFunc(l.list(dir), func(name string) bool { return !eval.IsConfig(name) })
-		if len(names) == 0 {
-			return nil
+var localSource = regexp.MustCompile(`^source"?\s*[=:]\s*"\.`)
+
+// LocalCalls lists the folders of the local modules that it calls.
+func (s *Sources) LocalCalls() (dirs []string) {
+	mentions := func(f eval.File) bool {
+		for text := f.Text; ; text = text[1:] {
+			i := bytes.Index(text, []byte("source"))
+			if i < 0 {
+				return false
+			}
+			if text = text[i:]; localSource.Match(text) {
+				return true
+			}
 		}
-		return l.Parse(dir, names)
-	}))
+	}
+	if slices.ContainsFunc(s.texts, mentions) {
+		for _, source := range s.Parse().LocalSources() {
+			dirs = append(dirs, files.Join(s.dir, source))
+		}
+	}
+	return dirs
+}
+
+// Module returns the module in a folder, or nil if there is none. It is kept for the next caller.
+func (l *Loader) Module(dir string) *eval.Module {
+	parse, _ := l.modules.LoadOrStore(dir, sync.OnceValue(func() *eval.Module { return l.Sources(dir, nil).Parse() }))
 	return parse.(func() *eval.Module)()
 }
 
@@ -96,7 +136,16 @@ func joinTables[V any](tables ...map[string]V) map[string]V {
 }
 
 // Read evaluates a root module.
-func (l *Loader) Read(m *eval.Module, in Inputs, unit *inventory.Unit) *source.Result {
+func (l *Loader) Read(s *Sources, in Inputs, unit *inventory.Unit) *source.Result {
+	read := func() *source.Result { return l.read(s.Parse(), in, unit) }
+	return detach(read(), sync.OnceValue(read))
+}
+
+func (l *Loader) read(m *eval.Module, in Inputs, unit *inventory.Unit) *source.Result {
+	if m.IsRoot() {
+		in.Library = ""
+	}
+	in.Doubt = cmp.Or(in.Doubt, in.Library)
 	r := l.newReader(m, in, unit)
 	r.root.Top().Walk(func(s *eval.Scope) {
 		for _, d := range s.Declarations() {

@@ -108,7 +108,7 @@ func parseNative(f File) (*hclsyntax.Body, hcl.Diagnostics) {
 	if diags := checkNesting(f); diags != nil {
 		return nil, diags
 	}
-	file, diags := hclsyntax.ParseConfig(f.Text, f.Name, hcl.InitialPos)
+	file, diags := hclsyntax.ParseConfig(withoutProse(f.Text), f.Name, hcl.InitialPos)
 	return file.Body.(*hclsyntax.Body), diags
 }
 

@@ -1,0 +1,56 @@
+package terraform
+
+import (
+	"slices"
+
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/source"
+	"github.com/idpath/idpath/internal/source/manifest"
+)
+
+// detach lets go of a root's syntax trees, which origins hold, when the root has no part in any path of its own.
+// Most roots of a large repository are such. If one of its origins is wanted after all, again reads the root anew.
+func detach(r *source.Result, again func() *source.Result) *source.Result {
+	isData := func(o *inventory.Object) bool {
+		return o.Kind == "Secret" || o.Kind == "ConfigMap" || o.Kind == "Namespace"
+	}
+	if len(r.Charts)+len(r.Clusters)+len(r.NodePools)+len(r.Addons)+len(r.Fargate)+len(r.Hosts)+len(r.Identities)+len(r.Credentials)+
+		len(r.Providers)+len(r.Logins)+len(r.Associations)+len(r.Grants)+len(r.Resources)+len(r.Disabled) > 0 ||
+		slices.ContainsFunc(r.Objects, func(o *inventory.Object) bool { return !isData(o) }) {
+		return r
+	}
+	later := func(find func(*source.Result) inventory.Origin) inventory.Origin {
+		return inventory.OriginFunc(func() inventory.Trail { return inventory.Locate(find(again())) })
+	}
+	for i, o := range r.Objects {
+		o.Origin = later(func(r *source.Result) inventory.Origin { return r.Objects[i].Origin })
+		o.Name.Origin, o.Namespace.Origin = o.Origin, o.Origin
+		manifest.Reorigin(o.Root, func(path []string, _ *inventory.Node) inventory.Trail {
+			return inventory.Locate(again().Objects[i].Root.Get(path...).Origin)
+		})
+	}
+	// A policy matters only when a role of another root is given it.
+	for i, p := range r.Policies {
+		origin := later(func(r *source.Result) inventory.Origin { return r.Policies[i].Policy.Origin })
+		p.Policy.Origin, p.Policy.Dropped = origin, nil
+		for _, s := range p.Policy.Statements {
+			s.Origin, s.Effect.Origin, s.Principals = origin, origin, nil
+			values := [][]inventory.Value{s.Actions, s.NotActions, s.Resources}
+			for j := range s.Conditions {
+				c := &s.Conditions[j]
+				c.Operator.Origin, c.Key.Origin, values = origin, origin, append(values, c.Values)
+			}
+			for _, list := range values {
+				for j := range list {
+					list[j].Origin = origin
+				}
+			}
+		}
+	}
+	for i, g := range r.Gaps {
+		if g.Origin = inventory.Locate(g.Origin).At; g.Inputs != nil {
+			g.Inputs = func() []string { return again().Gaps[i].Inputs() }
+		}
+	}
+	return r
+}
