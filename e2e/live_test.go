@@ -221,7 +221,8 @@ spec: {endpoint: "https://a.azconfig.io", auth: {workloadIdentity: {` + auth + `
 }
 
 // as returns the cluster as a ServiceAccount sees it.
-func (c *cluster) as(namespace, name string) *cluster {
+func (c *cluster) as(name string) *cluster {
+	const namespace = "default"
 	c.apply(account(namespace, name, ""))
 	token := c.kubectl("create", "token", name, "-n", namespace)
 	return &cluster{c.tb, c.url, writeTree(c.tb, map[string]string{"kubeconfig": kubeconfig(c.url, c.file("ca.pem"), token)})}
@@ -240,10 +241,10 @@ func TestLiveWithLimitedRights(t *testing.T) {
 	c.kubectl("create", "rolebinding", "least", "-n", "shop", "--role=least", "--serviceaccount=default:least")
 	one := []string{"--no-cloud", "-n", "shop", "-w", "deploy/api"}
 
-	c.as("default", "whole").live(nil, "--no-cloud", "-A").expect(0, "✓ injection", "!not read")
-	c.as("default", "local").live(nil, one...).expect(0, "✓ injection", "✓ issuer", "not allowed; it needs permission to list nodes across the cluster")
-	c.as("default", "least").live(nil, one...).expect(0, "? serviceaccount", "needs permission to get serviceaccounts in namespace shop", "needs permission to list mutatingwebhook", "!warning", "!error")
-	c.as("default", "nobody").live(nil, one...).expect(2, "permission to get deployments.apps in namespace shop")
+	c.as("whole").live(nil, "--no-cloud", "-A").expect(0, "✓ injection", "!not read")
+	c.as("local").live(nil, one...).expect(0, "✓ injection", "✓ issuer", "not allowed; it needs permission to list nodes across the cluster")
+	c.as("least").live(nil, one...).expect(0, "? serviceaccount", "needs permission to get serviceaccounts in namespace shop", "needs permission to list mutatingwebhook", "!warning", "!error")
+	c.as("nobody").live(nil, one...).expect(2, "permission to get deployments.apps in namespace shop")
 	c.live(nil, append(one, "--as", "nobody")...).expect(2, "not allowed")
 
 	gone := writeTree(t, map[string]string{"config": kubeconfig("https://127.0.0.1:9", c.file("ca.pem"), "a")})

@@ -61,7 +61,7 @@ func (f *checkFlags) run(ctx context.Context, p Process, paths []string) error {
 		return err
 	}
 	if f.format.value == "json" {
-		err = report.JSON(p.Stdout, result)
+		err = report.Findings(p.Stdout, result)
 	} else {
 		err = report.Text(p.Stdout, result, report.TextOptions{Source: sourceLines(fs, view.meant.Symbols), Colour: p.colour(), Verbose: f.verbose})
 	}

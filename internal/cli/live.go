@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
@@ -100,6 +101,10 @@ func (l *liveFlags) look(ctx context.Context, p Process, fs *files.FS, in *input
 			return v, err
 		}
 		table = options.Files.Symbols
+	}
+	// Most of the time goes to waiting for the cluster, so the collector can run more often.
+	if p.getenv("GOGC") == "" {
+		debug.SetGCPercent(35)
 	}
 	client, err := cluster.Connect(ctx, l.rules(p), &l.overrides)
 	if err != nil {

@@ -68,7 +68,8 @@ func emulated(t *testing.T, name string, args ...string) variables {
 }
 
 // mint asks that cloud for a token.
-func (v variables) mint(t *testing.T, subject, audience, life string) string {
+func (v variables) mint(t *testing.T, audience, life string) string {
+	const subject = "system:serviceaccount:claims:claims-api"
 	t.Helper()
 	response, err := http.PostForm(v["IDPATH_METADATA_URL"]+"/idpath/token", url.Values{"subject": {subject}, "audience": {audience}, "life": {life}})
 	if err != nil {
@@ -128,8 +129,8 @@ func TestProbeNamesTheCause(t *testing.T) {
 		want []string
 	}{
 		{aks, nil},
-		{aks.with(file + fileWith(t, aks.mint(t, subject, audience, "-1m"))), []string{"token-expired"}},
-		{aks.with(file + fileWith(t, aks.mint(t, subject, "other", "1h"))), []string{"azure-audience-mismatch"}},
+		{aks.with(file + fileWith(t, aks.mint(t, audience, "-1m"))), []string{"token-expired"}},
+		{aks.with(file + fileWith(t, aks.mint(t, "other", "1h"))), []string{"azure-audience-mismatch"}},
 		{aks.with(file + stale["AZURE_FEDERATED_TOKEN_FILE"]), []string{"issuer-keys-unavailable"}},
 		{aks.with(file + fileWith(t, "junk")), []string{"token-unusable"}},
 		{aks.with(file + "/nowhere"), []string{"token-unusable"}},
@@ -148,7 +149,7 @@ func TestProbeNamesTheCause(t *testing.T) {
 		{eks.with("AWS_ENDPOINT_URL_STS=" + echoing), []string{"sign-in-refused", "clock-skew"}},
 		{eks.with("AWS_REGION=${AWS_REGION}"), []string{"network-dns"}},
 		{eks.with("IDPATH_EXPECT=role/other"), []string{"identity-unexpected"}},
-		{aks.with(file + aks.mint(t, subject, audience, "1h")), []string{"token-unusable"}},
+		{aks.with(file + aks.mint(t, audience, "1h")), []string{"token-unusable"}},
 		{eks.with("AWS_WEB_IDENTITY_TOKEN_FILE="), []string{"variable-suppresses-injection"}},
 	} {
 		var got []string
@@ -166,7 +167,7 @@ func TestProbeFindsThePlatform(t *testing.T) {
 	aks, app := emulated(t, name, "-w", "deploy/claims-api"), emulated(t, name, "--as", "app-service")
 	github := mock(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") == "Bearer job" {
-			_, _ = fmt.Fprintf(w, `{"value": %q}`, aks.mint(t, "system:serviceaccount:claims:claims-api", r.FormValue("audience"), "5m"))
+			_, _ = fmt.Fprintf(w, `{"value": %q}`, aks.mint(t, r.FormValue("audience"), "5m"))
 		}
 	})
 	for _, c := range []struct {

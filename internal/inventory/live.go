@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"unique"
 
 	"github.com/idpath/idpath/internal/sym"
 	"github.com/idpath/idpath/internal/version"
@@ -122,7 +123,8 @@ func fromJSON(at *field, key string, v any, skip map[string]bool) *Node {
 	case map[string]any:
 		n.Kind = Map
 		for _, name := range slices.Sorted(maps.Keys(v)) {
-			if !skip[name] {
+			// Keys repeat from object to object.
+			if name = unique.Make(name).Value(); !skip[name] {
 				n.Items = append(n.Items, fromJSON(&field{at, name}, name, v[name], skip))
 			}
 		}

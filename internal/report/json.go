@@ -2,8 +2,13 @@
 package report
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"io"
+	"strings"
+
+	"github.com/idpath/idpath/internal/finding"
 )
 
 // JSON writes a report, or any other result, as indented JSON.
@@ -12,4 +17,29 @@ func JSON(w io.Writer, v any) error {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(v)
+}
+
+// Findings writes what JSON would, one path at a time, so that a large report is not held in memory twice more.
+func Findings(w io.Writer, r *finding.Report) error {
+	rest := *r
+	rest.Paths = []finding.Path{}
+	var frame bytes.Buffer
+	if err := JSON(&frame, rest); err != nil {
+		return err
+	}
+	head, tail, _ := strings.Cut(frame.String(), `"paths": [`)
+	out, separator := bufio.NewWriter(w), "\n    "
+	_, _ = out.WriteString(head + `"paths": [`) // Flush reports a failed write
+	for i, p := range r.Paths {
+		var text bytes.Buffer
+		if err := JSON(&text, p); err != nil {
+			return err
+		}
+		_, _ = out.WriteString(separator + strings.ReplaceAll(strings.TrimSpace(text.String()), "\n", "\n    "))
+		if separator = ",\n    "; i == len(r.Paths)-1 {
+			tail = "\n  " + tail
+		}
+	}
+	_, _ = out.WriteString(tail)
+	return out.Flush()
 }

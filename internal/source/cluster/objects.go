@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -50,7 +51,34 @@ func (r *Reader) newObject(apiVersion, kind string, k key, item json.RawMessage)
 	var data map[string]any
 	_ = json.Unmarshal(item, &data) // it is an item of a list that parsed
 	data["apiVersion"], data["kind"] = apiVersion, kind
-	return inventory.NewObject(inventory.FromJSON(k.String(), data, unneeded), r.meta(k), inventory.Value{})
+	if kind == pods.Kind {
+		dropDefaults(data)
+	}
+	o := inventory.NewObject(inventory.FromJSON(k.String(), data, unneeded), r.meta(k), inventory.Value{})
+	if o.Pod != nil {
+		// Pod has what is needed of them, in a third of the space.
+		o.Pod.Spec.Items = slices.DeleteFunc(o.Pod.Spec.Items, func(n *inventory.Node) bool {
+			return n.Key == "containers" || n.Key == "initContainers" || n.Key == "volumes" && !bytes.Contains(item, []byte(`"csi"`))
+		})
+	}
+	return o
+}
+
+// dropDefaults removes what the API server adds to every pod, which is a third of it: its own token, and two tolerations.
+func dropDefaults(v any) {
+	object, _ := v.(map[string]any)
+	for key, field := range object {
+		items, isList := field.([]any)
+		if dropDefaults(field); !isList {
+			continue
+		}
+		object[key] = slices.DeleteFunc(items, func(item any) bool {
+			dropDefaults(item)
+			entry, _ := item.(map[string]any)
+			name, _ := entry["name"].(string)
+			return strings.HasPrefix(name, "kube-api-access-") || entry["tolerationSeconds"] != nil
+		})
+	}
 }
 
 func (r *Reader) addObject(apiVersion, kind string, item json.RawMessage) {
