@@ -56,6 +56,15 @@ linters:
             - github.com/idpath/idpath/internal/sym
             - github.com/idpath/idpath/internal/version
           deny: *layers
+        config:
+          list-mode: lax
+          files: ["**/internal/config/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/finding
+            - github.com/idpath/idpath/internal/inventory
+            - github.com/idpath/idpath/internal/source/files
+            - github.com/idpath/idpath/internal/source/manifest
+          deny: *layers
         source:
           list-mode: lax
           files: ["**/internal/source/**", "!$test"]

@@ -9,7 +9,6 @@ import (
 	"github.com/idpath/idpath/internal/finding"
 	"github.com/idpath/idpath/internal/report"
 	"github.com/idpath/idpath/internal/source/files"
-	"github.com/idpath/idpath/internal/sym"
 )
 
 type checkFlags struct {
@@ -27,7 +26,7 @@ func checkCommand(p Process) *cobra.Command {
 		Long: `Follow every identity path in the given folders and files, and say which link is broken.
 PATH defaults to the working directory; - is standard input.
 
-It works offline: it opens no socket, runs no other program, and reads nothing outside
+Without --download it works offline: it opens no socket, runs no other program, and reads nothing outside
 the paths, their Git work tree and the files that flags name.
 
 With --live it reads the cluster of your kubeconfig and its cloud account instead, or as well
@@ -63,7 +62,7 @@ func (f *checkFlags) run(ctx context.Context, p Process, paths []string) error {
 	if f.format.value == "json" {
 		err = report.Findings(p.Stdout, result)
 	} else {
-		err = report.Text(p.Stdout, result, report.TextOptions{Source: sourceLines(fs, view.meant.Symbols), Colour: p.colour(), Verbose: f.verbose})
+		err = report.Text(p.Stdout, result, report.TextOptions{Source: sourceLines(fs, view.redact), Colour: p.colour(), Verbose: f.verbose})
 	}
 	if err == nil && fails(result, f.failOn.value) {
 		return errFound
@@ -83,7 +82,7 @@ func fails(r *finding.Report, on string) bool {
 	return r.Has(finding.Error)
 }
 
-func sourceLines(fs *files.FS, table *sym.Table) report.Source {
+func sourceLines(fs *files.FS, redact func(string) string) report.Source {
 	cache := map[string][]string{}
 	return func(file string, line int) (string, bool) {
 		if cache[file] == nil {
@@ -93,7 +92,7 @@ func sourceLines(fs *files.FS, table *sym.Table) report.Source {
 		if line < 1 || line > len(cache[file]) {
 			return "", false
 		}
-		shown := table.Redact(cache[file][line-1])
+		shown := redact(cache[file][line-1])
 		return shown, shown != cache[file][line-1]
 	}
 }

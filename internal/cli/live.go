@@ -68,18 +68,39 @@ func (l *liveFlags) addFlags(flags *pflag.FlagSet) {
 	flags.AddFlagSet(l.flags)
 }
 
-// A view is what was read. now is nil unless files were laid over a cluster.
-type view struct{ meant, now *trace.World }
-
-func (v view) judge() *finding.Report {
-	if v.now == nil {
-		return rules.Judge(v.meant)
-	}
-	return live.Combine(rules.Judge(v.meant), rules.Judge(v.now))
+// A view is what was read of one environment. now is nil unless files were laid over a cluster.
+type view struct {
+	environment string
+	meant, now  *trace.World
 }
 
-// look reads the files, the cluster, or both. It narrows the selection to what the cluster makes of it.
-func (l *liveFlags) look(ctx context.Context, p Process, fs *files.FS, in *inputs, paths []string) (v view, err error) {
+type views []view
+
+func (all views) judge() *finding.Report {
+	var whole *finding.Report
+	for _, v := range all {
+		r := rules.Judge(v.meant)
+		if v.now != nil {
+			r = live.Combine(r, rules.Judge(v.now))
+		}
+		for i := range r.Paths {
+			r.Paths[i].Environment = v.environment
+		}
+		whole = whole.Append(r)
+	}
+	return whole
+}
+
+// redact hides the secrets that any of them has met.
+func (all views) redact(text string) string {
+	for _, v := range all {
+		text = v.meant.Symbols.Redact(text)
+	}
+	return text
+}
+
+// look reads the files, the cluster, or both.
+func (l *liveFlags) look(ctx context.Context, p Process, fs *files.FS, in *inputs, paths []string) (all views, err error) {
 	l.flags.VisitAll(func(f *pflag.Flag) {
 		if f.Changed && !l.on {
 			err = fmt.Errorf("--%s is for a live check\nhint: add --live", f.Name)
@@ -89,15 +110,28 @@ func (l *liveFlags) look(ctx context.Context, p Process, fs *files.FS, in *input
 		err = errors.New("-A and -n both say which namespaces to read\nhint: give one of them")
 	}
 	if err = cmp.Or(err, in.validate()); err != nil {
-		return v, err
+		return nil, err
 	}
-	if !l.on {
-		v.meant, err = in.read(p, fs, paths)
-		return v, err
+	if l.on {
+		v, err := l.lookLive(ctx, p, fs, in, paths)
+		return views{v}, err
 	}
+	environments, err := in.environments(fs, paths)
+	for _, e := range environments {
+		inv, err := in.load(p, fs, e)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, view{environment: e.Name, meant: trace.Build(inv)})
+	}
+	return all, err
+}
+
+// lookLive narrows the selection to what the cluster makes of it.
+func (l *liveFlags) lookLive(ctx context.Context, p Process, fs *files.FS, in *inputs, paths []string) (v view, err error) {
 	options, table := live.Options{NoCloud: l.noCloud, Also: l.also, ReadStacks: func(inv *inventory.Inventory) { load.ReadStacks(fs, inv) }}, sym.NewTable()
 	if len(paths) > 0 {
-		if options.Files, err = in.load(p, fs, paths); err != nil {
+		if options.Files, err = in.loadOne(p, fs, paths); err != nil {
 			return v, err
 		}
 		table = options.Files.Symbols
@@ -132,5 +166,5 @@ func (l *liveFlags) look(ctx context.Context, p Process, fs *files.FS, in *input
 	if meant == nil {
 		return view{meant: trace.Build(now)}, nil
 	}
-	return view{trace.Build(meant), trace.Build(now)}, nil
+	return view{meant: trace.Build(meant), now: trace.Build(now)}, nil
 }

@@ -56,6 +56,8 @@ type Report struct {
 
 // A Path is one way in which a workload signs in.
 type Path struct {
+	// Environment is set when the settings name environments.
+	Environment    string          `json:"environment,omitempty"`
 	Scope          string          `json:"scope"`
 	Cloud          inventory.Cloud `json:"cloud"`
 	Mechanism      string          `json:"mechanism"`

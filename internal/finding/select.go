@@ -1,6 +1,9 @@
 package finding
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Select returns the report for some of its paths. A finding stays if one of
 // its paths does; one with no path belongs to no workload, and goes.
@@ -25,6 +28,33 @@ func (r *Report) Select(keep func(Path) bool) *Report {
 		}
 	}
 	return out
+}
+
+// Append adds another environment's report. A finding that both have stays one. r may be nil.
+func (r *Report) Append(other *Report) *Report {
+	if r == nil {
+		return other
+	}
+	for _, f := range other.Findings {
+		for i := range f.Paths {
+			f.Paths[i] += len(r.Paths)
+		}
+		if i := slices.IndexFunc(r.Findings, func(g Finding) bool {
+			return g.Location == f.Location && g.Message == f.Message && g.Severity == f.Severity
+		}); i >= 0 {
+			r.Findings[i].Paths = append(r.Findings[i].Paths, f.Paths...)
+		} else {
+			r.Findings = append(r.Findings, f)
+		}
+	}
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	listed := map[Unread]bool{}
+	r.Paths, r.Unread = append(r.Paths, other.Paths...), slices.DeleteFunc(append(r.Unread, other.Unread...), func(u Unread) bool {
+		again := listed[u]
+		listed[u] = true
+		return again
+	})
+	return r
 }
 
 // Has reports whether there is a finding of this severity.

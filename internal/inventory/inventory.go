@@ -24,6 +24,15 @@ const (
 type Unit struct {
 	Dir    string // the folder that a path's scope names
 	Parent *Unit  // the unit that deploys this one
+	// Assumptions are what was taken for granted in reading it.
+	Assumptions []string
+}
+
+// Assume adds an assumption, once.
+func (u *Unit) Assume(text string) {
+	if !slices.Contains(u.Assumptions, text) {
+		u.Assumptions = append(u.Assumptions, text)
+	}
 }
 
 // Top is the unit that deploys u in the end.

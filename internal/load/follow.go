@@ -16,14 +16,14 @@ import (
 // shows only after reading. So every overlay and file is first read as it
 // stands, and that reading gives way when something is found to deploy it.
 
-// maxChain bounds deployers that deploy deployers.
-const maxChain = 16
+// Deployers that deploy deployers could go on without end.
+const maxChain, maxRequests = 16, 20_000
 
 // A job is one reading of a root, overlay, file, folder or chart.
 type job struct {
 	unit   *inventory.Unit
 	result *source.Result
-	// own is set for a Terraform root or a draft chart, which counts whatever else is found.
+	// own is set for a Terraform root or a chart that is given values, which counts whatever else is found.
 	own bool
 	// path is the file of a reading as it stands, which another job's Used list can displace.
 	path string
@@ -46,6 +46,7 @@ func (l *loader) newJob(unit *inventory.Unit) *job {
 // run keeps a fault in one unit, ours or a library's, from ending the check of the others.
 func (j *job) run(l *loader, read func()) {
 	defer func() {
+		l.Progress(int(l.done.Add(1)), len(l.jobs))
 		if p := recover(); p != nil {
 			j.result = &source.Result{}
 			j.result.Gaps = append(j.result.Gaps, &inventory.Gap{
@@ -59,15 +60,16 @@ func (j *job) run(l *loader, read func()) {
 
 // follow reads what deployers ask for until nothing is left, and then the charts that nothing deploys.
 func (l *loader) follow() {
-	for drafted := false; ; {
+	for drafted := 0; ; {
 		l.markLive()
 		work := l.requested(false)
 		if len(work) == 0 {
 			l.markLive()
 			work = l.requested(true)
 		}
-		if len(work) == 0 && !drafted {
-			work, drafted = l.drafts(), true
+		// Charts that are given values come first, since they may deploy the others.
+		for ; len(work) == 0 && drafted < 2; drafted++ {
+			work = l.drafts(drafted == 0)
 		}
 		if len(work) == 0 {
 			return
@@ -96,9 +98,9 @@ func (l *loader) requested(charts bool) []func() {
 				}
 			}
 		}
-		if parent.depth >= maxChain && len(asked.Folders)+len(asked.Charts) > 0 {
+		if (parent.depth >= maxChain || len(l.requests) > maxRequests) && len(asked.Folders)+len(asked.Charts) > 0 {
 			parent.result.Gaps = append(parent.result.Gaps, &inventory.Gap{
-				What: "what " + parent.unit.Dir + " deploys", Reason: fmt.Sprintf("deployers nest more than %d deep", maxChain),
+				What: "what " + parent.unit.Dir + " deploys", Reason: fmt.Sprintf("deployers nest more than %d deep, or deploy more than %d things", maxChain, maxRequests),
 				Origin: l.top(l.fs.Abs(parent.unit.Dir)), Unit: parent.unit,
 			})
 			continue
@@ -120,14 +122,18 @@ func (l *loader) child(parent *job, unit *inventory.Unit) *job {
 
 func (l *loader) chartJobs(parent *job, charts []*source.Chart) (work []func()) {
 	for _, c := range charts {
-		key := requestKey(c.Path, c.Chart, c.Name.Text, c.Namespace.Text, c.Placement, c.Unit.Dir, inventory.NewList("", nil, c.Values...).Data(), len(c.Sets))
+		key := requestKey(c.Doubt, c.Path, c.Chart, c.Name.Text, c.Namespace.Text, c.Placement, c.Unit.Dir, inventory.NewList("", nil, c.Values...).Data(), len(c.Sets))
 		// A chart that emits its own Application would otherwise be read again and again.
 		if known := l.requests[key]; known != nil && known.depth <= parent.depth {
 			continue
 		}
+		// The user's values say how a chart is deployed better than another chart's defaults do.
+		if c.Doubt != "" && l.valuesFor(c.Path) != nil {
+			continue
+		}
 		j := l.child(parent, c.Unit)
-		l.requests[key] = j
-		work = append(work, func() { j.run(l, func() { j.result = l.helm.Read(c) }) })
+		l.requests[key], c.Values = j, append(c.Values, l.valuesFor(c.Path)...)
+		work = append(work, func() { j.run(l, func() { j.result = l.readChart(c) }) })
 	}
 	return work
 }
@@ -217,8 +223,8 @@ func (l *loader) finder() func(from *inventory.Object, kind, namespace, name str
 	}
 }
 
-// drafts reads each chart that nothing deploys, with its default values.
-func (l *loader) drafts() (work []func()) {
+// drafts reads each chart that nothing deploys, with the values that it is given or else with its defaults.
+func (l *loader) drafts(given bool) (work []func()) {
 	deployed := map[string]bool{}
 	for _, j := range l.jobs {
 		for _, path := range j.result.Used {
@@ -226,18 +232,24 @@ func (l *loader) drafts() (work []func()) {
 		}
 	}
 	for _, dir := range l.tree.charts {
-		if deployed[dir] {
+		values := l.valuesFor(dir)
+		if deployed[dir] || given != slices.ContainsFunc(l.values, func(v *givenValues) bool { return v.chart == dir }) {
 			continue
 		}
 		rel := l.fs.Rel(dir)
 		j := l.newJob(&inventory.Unit{Dir: rel})
-		j.own = true
+		if j.own = given; !given {
+			j.path = dir
+		}
 		at := l.top(filepath.Join(dir, "Chart.yaml"))
 		needs := "a helm_release, HelmRelease or Application that deploys " + rel + ", or its rendered output"
 		c := &source.Chart{
-			Meta: inventory.Meta{Address: "chart " + rel, Origin: at, Unit: j.unit, Doubt: "nothing in view deploys chart " + rel + ", so it was rendered with its default values"},
+			Meta: inventory.Meta{Address: "chart " + rel, Origin: at, Unit: j.unit, Doubt: "nothing in view deploys chart " + rel + ", so it was rendered with its default values (give --values " + l.valuesHint(dir) + ")"},
 			Name: inventory.Text(l.table.New(sym.Symbol{Key: "release " + rel, Label: "release name", Text: true, Filled: true, Needs: needs}), at),
-			Path: dir, Chart: filepath.Base(dir), Namespace: l.defaultNamespace, Draft: true,
+			Path: dir, Chart: filepath.Base(dir), Namespace: l.defaultNamespace, Draft: true, Values: values,
+		}
+		if given {
+			c.Doubt = ""
 		}
 		work = append(work, func() { j.run(l, func() { j.result = l.helm.Read(c) }) })
 	}

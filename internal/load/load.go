@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/idpath/idpath/internal/source/files"
 	"github.com/idpath/idpath/internal/source/helm"
 	"github.com/idpath/idpath/internal/source/kustomize"
+	"github.com/idpath/idpath/internal/source/remote"
 	"github.com/idpath/idpath/internal/source/terraform"
 	"github.com/idpath/idpath/internal/sym"
 )
@@ -26,9 +29,13 @@ type Options struct {
 	Paths []string
 	Stdin io.Reader
 	// Variables are the --var and --var-file flags in order; Environment is as os.Environ gives it.
-	Variables   []Variable
-	Environment []string
-	States      []string
+	Variables      []Variable
+	Environment    []string
+	States, Values []string
+	// Excludes says which files and folders to leave out, and Progress is told how many units have been read.
+	Excludes func(path string) bool
+	Progress func(done, all int)
+	Cache    *remote.Cache
 	// Namespace is where objects that name none are applied, if the user says.
 	Namespace string
 }
@@ -45,6 +52,10 @@ type loader struct {
 	kustomize *kustomize.Builder
 	tree      tree
 	gaps      []*inventory.Gap
+	values    []*givenValues
+	// terragrunt holds the folder and the text of each of its files.
+	terragrunt [][]byte
+	done       atomic.Int32
 
 	jobs     []*job
 	requests map[string]*job
@@ -66,11 +77,24 @@ func Load(fs *files.FS, opts Options) (*inventory.Inventory, error) {
 		kustomize: &kustomize.Builder{FS: fs, Symbols: table},
 	}
 	defer l.helm.Close()
+	cached := func(path string, err error) (string, error) {
+		if err == nil {
+			fs.UseCache(opts.Cache.Dir)
+		}
+		return path, err
+	}
+	l.terraform.Download = func(source, version string) (string, error) { return cached(opts.Cache.Module(source, version)) }
+	l.helm.Download = func(repository, chart, version string) (string, error) {
+		return cached(opts.Cache.Chart(repository, chart, version))
+	}
 	l.defaultNamespace = inventory.Text(opts.Namespace, nil).Or(table.New(sym.Symbol{
 		Key: "kubectl namespace", Label: "namespace given at apply time", Shape: sym.Label, Default: "default",
 		Needs: "the namespace that the manifests are applied to (-n)",
 	}))
 	if err := l.scan(); err != nil {
+		return nil, err
+	}
+	if err := l.readValues(); err != nil {
 		return nil, err
 	}
 	if err := l.readRoots(); err != nil {
@@ -93,6 +117,10 @@ func Load(fs *files.FS, opts Options) (*inventory.Inventory, error) {
 
 // nothingRead is the error when every input file was unreadable.
 func (l *loader) nothingRead(inv *inventory.Inventory) error {
+	if len(l.tree.inputs) == 0 && len(l.tree.foreign) > 0 {
+		return fmt.Errorf("found only files that idpath does not read, such as %s (%s)\nhint: give what they render, or use --live",
+			l.fs.Rel(l.tree.foreign[0]), languageOf(filepath.Base(l.tree.foreign[0])))
+	}
 	if len(l.tree.inputs) == 0 {
 		return fmt.Errorf("found no Terraform, YAML or JSON files in %s\nhint: name the folder that holds the .tf files, manifests or charts", strings.Join(l.Paths, ", "))
 	}

@@ -27,9 +27,31 @@ func (l *loader) readManifests() {
 			taken[path] = true
 		}
 	}
+	for _, v := range l.values {
+		taken[v.path] = true
+	}
 	for _, dir := range l.tree.overlays {
 		for _, path := range l.kustomize.References(dir) {
 			taken[path] = taken[path] || path != dir
+		}
+	}
+	// Of overlays that only name each other, the first is built, so that Kustomize reports the cycle.
+	reached := map[string]bool{}
+	var reach func(dir string)
+	reach = func(dir string) {
+		if !reached[dir] && l.tree.seen["overlay "+dir] {
+			reached[dir] = true
+			for _, path := range l.kustomize.References(dir) {
+				reach(path)
+			}
+		}
+	}
+	for _, inCycle := range []bool{false, true} {
+		for _, dir := range l.tree.overlays {
+			if !reached[dir] && (inCycle || !taken[dir]) {
+				taken[dir] = false
+				reach(dir)
+			}
 		}
 	}
 	var work []func()

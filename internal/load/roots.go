@@ -20,17 +20,15 @@ type root struct {
 	calls  []string
 	inputs terraform.Inputs
 	job    *job
+	// chosen is set when the user has named a variable file for it.
+	chosen bool
 }
 
 // readRoots evaluates every Terraform folder that no other calls.
 func (l *loader) readRoots() error {
-	shared, err := l.sharedInputs()
-	if err != nil {
-		return err
-	}
 	roots := make([]*root, len(l.tree.modules))
 	for i, dir := range l.tree.modules {
-		roots[i] = &root{dir: dir, inputs: shared}
+		roots[i] = &root{dir: dir}
 	}
 	parallel(roots, func(r *root) {
 		if r.files = l.terraform.Sources(r.dir, l.tree.named[r.dir]); r.files != nil {
@@ -38,7 +36,10 @@ func (l *loader) readRoots() error {
 		}
 	})
 	roots = topModules(roots)
-	l.assignVariableFiles(roots)
+	if err := l.assignVariables(roots); err != nil {
+		return err
+	}
+	l.assignAlternatives(roots)
 	if err := l.assignStates(roots); err != nil {
 		return err
 	}
@@ -48,6 +49,10 @@ func (l *loader) readRoots() error {
 		if l.underModules(r.dir) {
 			r.inputs.Library = "no root module in view calls " + l.fs.Rel(r.dir) + ", so it was read with its defaults"
 		}
+		if l.underTerragrunt(r.dir) {
+			r.inputs.Doubt = "Terragrunt gives " + l.fs.Rel(r.dir) + " its inputs, and it was read with its defaults"
+		}
+		l.terraform.Peers = append(l.terraform.Peers, &terraform.Peer{Sources: r.files, Inputs: r.inputs})
 	}
 	parallel(roots, func(r *root) {
 		r.job.run(l, func() {
@@ -106,41 +111,73 @@ func (l *loader) hasOtherModuleFiles(dir string, named []string) bool {
 	return !strings.HasPrefix(named[0], stdinName) && slices.ContainsFunc(others, func(path string) bool { return !slices.Contains(named, filepath.Base(path)) })
 }
 
-func (l *loader) sharedInputs() (terraform.Inputs, error) {
-	var in terraform.Inputs
+// assignVariables gives the roots their TF_VAR_ variables and flags.
+func (l *loader) assignVariables(roots []*root) error {
+	var environment []eval.Assignment
 	for _, entry := range l.Environment {
 		if assignment, ok := strings.CutPrefix(entry, "TF_VAR_"); ok {
 			name, value, _ := strings.Cut(assignment, "=")
-			in.Environment = append(in.Environment, eval.Assignment{Name: name, Raw: value})
+			environment = append(environment, eval.Assignment{Name: name, Raw: value})
 		}
+	}
+	for _, r := range roots {
+		r.inputs.Environment = environment
 	}
 	for _, v := range l.Variables {
-		if v.File == "" {
-			name, value, ok := strings.Cut(v.Assignment, "=")
-			if !ok || name == "" {
-				return in, errors.New("--var takes NAME=VALUE\nhint: write it as in --var env=prod")
+		name, value, ok := strings.Cut(v.Assignment, "=")
+		switch {
+		case v.File != "":
+			if err := l.assignFile(v.File, roots); err != nil {
+				return err
 			}
-			in.Flags = append(in.Flags, eval.Assignment{Name: name, Raw: value})
-			continue
+		case !ok || name == "":
+			return errors.New("--var takes NAME=VALUE\nhint: write it as in --var env=prod")
+		default:
+			for _, r := range roots {
+				r.inputs.Flags = append(r.inputs.Flags, eval.Assignment{Name: name, Raw: value})
+			}
 		}
-		path := l.fs.Abs(v.File)
-		if err := l.fs.Allow(path); err != nil {
-			return in, fmt.Errorf("--var-file %s: %w\nhint: the path is relative to the working directory", v.File, err)
-		}
-		found, err := l.terraform.Variables(path)
-		if err != nil {
-			return in, fmt.Errorf("--var-file %s: %s", err.Pos, err.Reason)
-		}
-		in.Flags = append(in.Flags, found...)
 	}
-	return in, nil
+	return nil
 }
 
-// assignVariableFiles tells each root of the variable files in and below its folder that Terraform does not load by itself.
-func (l *loader) assignVariableFiles(roots []*root) {
-	if slices.ContainsFunc(l.Variables, func(v Variable) bool { return v.File != "" }) {
-		return // the user has chosen the environment
+// assignFile gives a variable file to the root whose folder holds it, or else to all.
+// A name that is not in the working directory is looked for in each root, as in config/prod.tfvars.
+func (l *loader) assignFile(name string, roots []*root) error {
+	give := func(path string, to ...*root) error {
+		found, err := l.terraform.Variables(path)
+		if err != nil {
+			return fmt.Errorf("--var-file %s: %s", err.Pos, err.Reason)
+		}
+		for _, r := range to {
+			r.inputs.Flags, r.chosen = append(r.inputs.Flags, found...), true
+		}
+		return nil
 	}
+	path := l.fs.Abs(name)
+	err := l.fs.Allow(path)
+	if err == nil {
+		var owner *root
+		for _, r := range roots {
+			if files.Within(path, r.dir) && (owner == nil || len(r.dir) > len(owner.dir)) {
+				owner = r
+			}
+		}
+		return give(path, slices.DeleteFunc(slices.Clone(roots), func(r *root) bool { return owner != nil && !files.Within(r.dir, owner.dir) })...)
+	}
+	err = fmt.Errorf("--var-file %s: %w\nhint: the path is relative to the working directory, or to each root module", name, err)
+	for _, r := range roots {
+		if path := files.Join(r.dir, name); l.fs.IsFile(path) {
+			if err = give(path, r); err != nil {
+				return err
+			}
+		}
+	}
+	return err
+}
+
+// assignAlternatives tells each root of the variable files in and below its folder that Terraform does not load by itself.
+func (l *loader) assignAlternatives(roots []*root) {
 	byDir := map[string]*root{}
 	for _, r := range roots {
 		byDir[r.dir] = r
@@ -158,7 +195,9 @@ func (l *loader) assignVariableFiles(roots []*root) {
 			}
 		}
 		for _, r := range owners {
-			r.inputs.Alternatives = append(r.inputs.Alternatives, path)
+			if !r.chosen {
+				r.inputs.Alternatives = append(r.inputs.Alternatives, path)
+			}
 		}
 	}
 }

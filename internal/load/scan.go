@@ -25,7 +25,7 @@ type tree struct {
 	modules []string
 	named   map[string][]string
 
-	manifests, charts, overlays, variables, scripts []string
+	manifests, charts, overlays, variables, scripts, foreign []string
 	// inputs lists every file that is meant to be read.
 	inputs []string
 	seen   map[string]bool
@@ -72,6 +72,7 @@ func (l *loader) scan() error {
 		l.addFile(path, true)
 	}
 	l.readScripts()
+	l.listLanguages()
 	return nil
 }
 
@@ -113,6 +114,8 @@ func (l *loader) walk(dir string) {
 		path := filepath.Join(dir, e.Name())
 		switch {
 		case slices.Contains(skipped, e.Name()), isChart && slices.Contains([]string{"templates", "charts", "crds", "ci", "tests", "files"}, e.Name()):
+		case l.Excludes(path):
+			l.gaps = append(l.gaps, &inventory.Gap{What: l.fs.Rel(path), Reason: "the settings exclude it", Origin: l.top(path)})
 		case e.IsDir():
 			l.walk(path)
 		case e.Type()&fs.ModeSymlink != 0 && isDir(path):
@@ -136,6 +139,11 @@ func (l *loader) walk(dir string) {
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
 }
 
 func isManifest(name string) bool {
@@ -162,6 +170,11 @@ func (l *loader) addFile(path string, named bool) {
 		}
 	case terraform.IsVariables(name):
 		t.variables = append(t.variables, path)
+		return
+	case name == ".idpath.yaml":
+		return
+	case !named && languageOf(name) != "":
+		t.foreign = append(t.foreign, path)
 		return
 	case name == "Chart.yaml":
 		t.charts = append(t.charts, dir)

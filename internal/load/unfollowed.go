@@ -16,6 +16,8 @@ var unfollowed = []struct {
 	{regexp.MustCompile(`^iam\.cnrm\.cloud\.google\.com/IAM\w*Policy|^iam\.services\.k8s\.aws/`), inventory.HidesCloud},
 	{regexp.MustCompile(`^container\.cnrm\.cloud\.google\.com/|^eks\.services\.k8s\.aws/`), inventory.HidesCluster | inventory.HidesTrusts},
 	{regexp.MustCompile(`\.(upbound|crossplane)\.io/\w*(IAM|Federated|PodIdentity|OpenIDConnect|Addon|RoleAssignment|RolePolicy|AccessPolicy)`), inventory.HidesCloud},
+	{regexp.MustCompile(`^apiextensions\.crossplane\.io/Composition$`), inventory.HidesCloud},
+	{regexp.MustCompile(`\.(upbound|crossplane)\.io/`), 0},
 	{regexp.MustCompile(`^authorization\.azure\.com/RoleAssignment$`), inventory.HidesGrants},
 }
 
@@ -25,8 +27,12 @@ var mutators = regexp.MustCompile(`kyverno\.io/\w*Policy$|^mutations\.gatekeeper
 func gapFor(o *inventory.Object) *inventory.Gap {
 	kind := o.Group + "/" + o.Kind
 	for _, u := range unfollowed {
-		if u.kinds.MatchString(kind) {
-			return &inventory.Gap{What: o.String(), Reason: "idpath does not read " + o.Group + " objects", Origin: o.Origin, Unit: o.Unit, Hides: u.hides}
+		if strings.Contains(o.Group, ".") && u.kinds.MatchString(kind) {
+			family := o.Group
+			if strings.HasSuffix(family, "upbound.io") || strings.HasSuffix(family, "crossplane.io") {
+				family = "Crossplane"
+			}
+			return &inventory.Gap{What: o.String(), Reason: "idpath does not read " + family + " objects", Origin: o.Origin, Unit: o.Unit, Hides: u.hides}
 		}
 	}
 	labels := false

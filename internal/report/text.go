@@ -45,10 +45,9 @@ func Text(w io.Writer, r *finding.Report, opts TextOptions) error {
 	t.errors()
 	t.warnings()
 	t.gap()
-	for _, p := range r.Paths {
-		if p.Status == finding.OK {
-			t.header(p, t.verbose)
-		}
+	sound := slices.DeleteFunc(slices.Clone(r.Paths), func(p finding.Path) bool { return p.Status != finding.OK })
+	for _, p := range sound {
+		t.header(p, t.verbose)
 	}
 	t.unknowns()
 	t.unread()
@@ -75,6 +74,9 @@ func (t *text) title(p finding.Path) string {
 	}
 	if t.scopes {
 		title += " (in " + p.Scope + ")"
+	}
+	if p.Environment != "" {
+		title += " [" + p.Environment + "]"
 	}
 	return title
 }
@@ -197,8 +199,13 @@ func firstOpen(p finding.Path) finding.Verdict {
 // unknowns prints paths that one input would move forward as one entry.
 func (t *text) unknowns() {
 	open := slices.DeleteFunc(slices.Clone(t.Paths), func(p finding.Path) bool { return p.Status != finding.Unknown })
-	for _, group := range groups(open, func(p finding.Path) string { return firstOpen(p).Needs }) {
-		t.gap()
+	causes := groups(open, func(p finding.Path) string { return firstOpen(p).Needs })
+	slices.SortStableFunc(causes, func(a, b []finding.Path) int { return len(b) - len(a) })
+	for i, group := range causes {
+		if t.gap(); i == 2*shown && !t.verbose {
+			t.line("%s %s with %s; --verbose shows all", t.mark(finding.Unknown), plural(len(slices.Concat(causes[i:]...)), "more path"), plural(len(causes)-i, "other cause"))
+			break
+		}
 		v := firstOpen(group[0])
 		switch {
 		case t.verbose:
@@ -210,17 +217,32 @@ func (t *text) unknowns() {
 			t.header(group[0], true)
 			t.line("  %s: %s", string(v.Link), v.Detail)
 		default:
-			var names []string
-			for _, p := range group[:min(len(group), 3)] {
-				names = append(names, name(*cmp.Or(p.Workload, p.ServiceAccount)))
-			}
-			if len(group) > len(names) {
-				names = append(names, fmt.Sprintf("and %d more", len(group)-len(names)))
-			}
-			t.line("%s %s: %s", t.mark(finding.Unknown), t.paint(bold, plural(len(group), "path")), strings.Join(names, ", "))
+			t.group(group)
 		}
 		t.line("  needs %s", v.Needs)
 	}
+}
+
+// group names a few of its paths, and shows what holds for all of them.
+func (t *text) group(paths []finding.Path) {
+	var names, row []string
+	for _, same := range groups(paths, func(p finding.Path) string { return name(*cmp.Or(p.Workload, p.ServiceAccount)) }) {
+		names = append(names, name(*cmp.Or(same[0].Workload, same[0].ServiceAccount)))
+	}
+	if len(names) > 2 {
+		names = append(names[:2], "and others")
+	}
+	for i, link := range finding.Links {
+		status := finding.Skipped
+		for _, p := range paths {
+			if s := p.Links[i].Status; s != finding.Skipped && status != finding.Unknown {
+				status = s
+			}
+		}
+		row = append(row, string(t.mark(status))+" "+string(link))
+	}
+	t.line("%s %s: %s", t.mark(finding.Unknown), t.paint(bold, plural(len(paths), "path")), strings.Join(names, ", "))
+	t.line("  %s", styled(strings.Join(row, "  ")))
 }
 
 func (t *text) unread() {
@@ -235,8 +257,9 @@ func (t *text) unread() {
 		}
 		return u.Reason
 	})
+	slices.SortStableFunc(all, func(a, b []finding.Unread) int { return len(b) - len(a) })
 	for i, group := range all {
-		if i == 4*shown && !t.verbose {
+		if i == 2*shown && !t.verbose {
 			t.line("  and %s more; --verbose shows all", plural(len(all)-i, "reason"))
 			break
 		}

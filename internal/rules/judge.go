@@ -47,6 +47,9 @@ func judge(p *trace.Path) judgement {
 		if v := &j.links[i]; doubt != "" && v.Status == finding.OK {
 			*v = unknown(v.Detail+"; but "+doubt, settles(doubt))
 		}
+		if v := &j.links[i]; v.Status == finding.Unknown && strings.Contains(doubt, "(give ") {
+			v.Needs = settles(doubt)
+		}
 		for _, f := range faults {
 			if f.Rule.Severity == finding.Error && !f.Unsure && (doubt != "" || p.TrustOnly && p.Association == nil) {
 				f.Unsure, f.Message = true, f.Message+" (a warning, because "+cmp.Or(doubt, "nothing in view uses this trust")+")"
@@ -130,7 +133,13 @@ func doubtOn(p *trace.Path, link finding.Link) string {
 	return ""
 }
 
-func settles(doubt string) string { return "more input, since " + doubt }
+// settles says what would remove a doubt, which may itself end in (give FLAG).
+func settles(doubt string) string {
+	if _, flag, ok := strings.Cut(doubt, "(give "); ok {
+		return "an environment's values: " + strings.TrimSuffix(flag, ")")
+	}
+	return "more input, since " + doubt
+}
 
 // merge combines the judgements of one path on each cluster that it may run on. Only what they agree on stands.
 func merge(p *trace.Path) judgement {

@@ -113,6 +113,11 @@ func (b *builder) path(p *trace.Path, j judgement) finding.Path {
 	for _, link := range finding.Links {
 		assumptions = append(assumptions, doubtOn(p, link))
 	}
+	for _, m := range restsOn(p, finding.Trust) {
+		if m != nil && m.Unit != nil {
+			assumptions = append(assumptions, m.Unit.Top().Assumptions...)
+		}
+	}
 	for _, a := range assumptions {
 		if a = b.Show(a); a != "" && !slices.Contains(out.Assumptions, a) {
 			out.Assumptions = append(out.Assumptions, a)

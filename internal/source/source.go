@@ -3,8 +3,13 @@
 package source
 
 import (
+	"errors"
+
 	"github.com/idpath/idpath/internal/inventory"
 )
+
+// ErrNotDownloaded is the answer for a remote module or chart that is not in the cache.
+var ErrNotDownloaded = errors.New("it is not downloaded")
 
 // A Result is what reading one unit gave.
 type Result struct {
@@ -27,6 +32,10 @@ type Chart struct {
 	// Values are merged in order, and then Sets are applied.
 	Values []*inventory.Node
 	Sets   []Set
+	// Download is the repository to fetch it from, where that is not Repository as it stands: oci://HOST, or git::URL.
+	Download string
+	// PostRender holds kustomizations whose patches apply to what it renders.
+	PostRender []*inventory.Node
 	// Draft is set for a chart that nothing deploys, which is rendered even if required values are missing.
 	Draft bool
 }

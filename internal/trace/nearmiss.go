@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -154,6 +155,17 @@ func (p *Path) labelled() bool {
 	return p.Cloud == inventory.Azure && p.Pod != nil && !p.Quiet && p.Pod.Labels.Get(inventory.AzureUse).Present() == sym.Yes
 }
 
+var generalKey = regexp.MustCompile(`(?i)^(rbac|global|controller|server|app|deployment|aws|eks|irsa|iam|azure|gcp|gke|google|(workload|pod)?identity|(service_?account|sa$|(pod|common)?annotations).*)$`)
+
+// concerns reports whether a values key is general, or named after the workload, and so is no other part's.
+func (p *Path) concerns(key string) bool {
+	first, _, nested := strings.Cut(key, ".")
+	release := p.Owner().Release
+	return !nested || generalKey.MatchString(first) || slices.ContainsFunc([]string{release.Chart, release.Name.Text, p.Owner().Name.Text, p.Account.Text}, func(name string) bool {
+		return strings.Contains(letters(name), letters(first))
+	})
+}
+
 func (p *Path) unreadValue() *NearMiss {
 	release := p.Owner().Release
 	if release == nil || p.Object.Kind == "ServiceAccount" && !p.Object.Modelled {
@@ -166,6 +178,8 @@ func (p *Path) unreadValue() *NearMiss {
 		switch {
 		case ignored.Cloud != p.Cloud || served && !p.labelled():
 		case own && p.ServiceAccount.Modelled && p.ServiceAccount.Setting != ignored.Instead:
+		case !p.labelled() && p.Annotation(key).Set != sym.Yes && !p.concerns(ignored.Path):
+			// Values that many releases share hold the identity of each.
 		case ignored.Node.Key == key:
 			return &NearMiss{Kind: Unread, Sure: p.Presence == Found, Ignored: ignored}
 		case p.labelled() || p.Annotation(key).Set == sym.Yes || p.Cloud != inventory.Azure && own:

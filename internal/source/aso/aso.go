@@ -19,7 +19,7 @@ func Read(t *sym.Table, o *inventory.Object) *inventory.Inventory {
 		guid := func(what string) string {
 			return t.New(sym.Symbol{
 				Key: id(o.Name.Text) + what, Label: what + " of " + t.Show(o.Name.Text), Kind: sym.Minted, Shape: sym.GUID,
-				Needs: "the " + what + " that Azure gave " + t.Show(o.Name.Text),
+				Needs: "the ids that Azure gave the identities of Azure Service Operator (--live)",
 			})
 		}
 		identity := &inventory.Identity{

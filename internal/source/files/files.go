@@ -29,6 +29,7 @@ type FS struct {
 	mu      sync.RWMutex
 	trees   []string // with symlinks resolved
 	tops    []string
+	cache   string
 	overlay map[string][]byte
 	// dirs maps the folders that have been listed to where they lead, and listed what is in them, but for links, to whether it is a folder.
 	dirs, listed sync.Map
@@ -64,8 +65,26 @@ func (f *FS) Allow(path string) error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.trees = append(f.trees, resolved)
+	if !slices.Contains(f.trees, resolved) {
+		f.trees = append(f.trees, resolved)
+	}
 	return nil
+}
+
+// UseCache lets the folder of downloads be read, if there is one.
+func (f *FS) UseCache(dir string) {
+	if f.Allow(dir) == nil {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.cache = dir
+	}
+}
+
+// Downloaded reports whether a path holds other people's files, which a tool has fetched.
+func (f *FS) Downloaded(path string) bool {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.cache != "" && Within(path, f.cache) || strings.Contains(filepath.ToSlash(path), "/.terraform/")
 }
 
 // AllowWorkTree lets a tree be read, and the Git work tree that holds it.
@@ -88,7 +107,7 @@ func (f *FS) AllowWorkTree(path string) error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.tops = append(f.tops, tops...)
+	f.tops = append(f.tops, slices.DeleteFunc(tops, func(top string) bool { return slices.Contains(f.tops, top) })...)
 	return nil
 }
 

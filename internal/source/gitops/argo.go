@@ -56,7 +56,12 @@ func (d *deployer) argoChart(s *inventory.Node, dir string, namespace inventory.
 		Path: dir, Chart: s.Value("chart").Or(s.String("path")).Text, Repository: s.String("repoURL"),
 	}
 	if s.String("chart") != "" {
-		c.Version = s.Value("targetRevision")
+		// Argo CD writes a registry with no scheme.
+		if c.Version = s.Value("targetRevision"); !strings.Contains(c.Repository, "://") {
+			c.Download = "oci://" + c.Repository
+		}
+	} else {
+		c.Download = gitAddress(c.Repository, s.String("targetRevision"))
 	}
 	for _, name := range helm.Values("valueFiles") {
 		from := dir

@@ -2,6 +2,8 @@ package gitops
 
 import (
 	"cmp"
+	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/idpath/idpath/internal/inventory"
@@ -48,6 +50,10 @@ func (d *deployer) helmRelease() {
 			c.Repository = d.referred(from).Spec().String("url")
 		}
 	default:
+		if git := d.referred(from); git != nil && git.Kind == "GitRepository" {
+			ref := git.Spec().Get("ref")
+			c.Download = gitAddress(git.Spec().String("url"), cmp.Or(ref.String("commit"), ref.String("tag"), ref.String("branch")))
+		}
 		if dir := d.dir(c.Chart); d.FS.IsFile(dir + "/Chart.yaml") {
 			c.Path = dir
 			for _, name := range chart.Values("valuesFiles") {
@@ -59,10 +65,27 @@ func (d *deployer) helmRelease() {
 		d.valuesFrom(c, from)
 	}
 	c.Values = append(c.Values, spec.Get("values"))
-	if len(spec.Each("postRenderers")) > 0 {
-		c.Doubt = cmp.Or(c.Doubt, "the postRenderers of "+c.Address+" are not applied")
+	for _, renderer := range spec.Each("postRenderers") {
+		c.PostRender = append(c.PostRender, patchesOf(renderer.Get("kustomize")))
 	}
 	d.result.Charts = append(d.result.Charts, c)
+}
+
+// patchesOf gathers patches, also from the two fields of older Flux versions that hold them as data.
+func patchesOf(n *inventory.Node) *inventory.Node {
+	patches := inventory.NewList("patches", n.Origin, slices.Clone(n.Each("patches"))...)
+	for _, entry := range slices.Concat(n.Each("patchesStrategicMerge"), n.Each("patchesJson6902")) {
+		body := entry
+		if entry.Get("patch").Kind == inventory.List {
+			body = entry.Get("patch")
+		}
+		text, _ := json.Marshal(body.Data()) // plain data cannot fail
+		patches.Items = append(patches.Items, inventory.NewMap("", entry.Origin, inventory.Text(string(text), entry.Origin).Node("patch"), entry.Get("target")))
+	}
+	if len(patches.Items) == 0 {
+		patches = nil
+	}
+	return inventory.NewMap("", n.Origin, patches)
 }
 
 func (d *deployer) valuesFrom(c *source.Chart, from *inventory.Node) {
@@ -91,7 +114,7 @@ func (d *deployer) kustomization() {
 		d.gap("its path " + cmp.Or(path, "./") + " in source " + spec.String("sourceRef", "name") + " is not in view")
 		return
 	}
-	overlay := inventory.NewMap("", spec.Origin, spec.Get("targetNamespace").Under("namespace"), spec.Get("patches"), spec.Get("components"),
+	overlay := inventory.NewMap("", spec.Origin, spec.Get("targetNamespace").Under("namespace"), patchesOf(spec).Get("patches"), spec.Get("components"),
 		spec.Get("namePrefix"), spec.Get("nameSuffix"), spec.Get("commonMetadata", "annotations").Under("commonAnnotations"))
 	f := &source.Folder{Meta: d.meta, Placement: d.placement(), Dir: dir, Recurse: true}
 	f.Variables, f.AllVariables = d.variables(spec.Get("postBuild"))

@@ -2,6 +2,7 @@
 package gitops
 
 import (
+	"net/url"
 	"path/filepath"
 	"strings"
 
@@ -39,7 +40,7 @@ func (r *Reader) Read(o *inventory.Object) *source.Result {
 	case o.Is("argoproj.io", "Application"):
 		d.application()
 	case o.Is("argoproj.io", "ApplicationSet"):
-		d.gap("its generators are not expanded")
+		d.applicationSet()
 	default:
 		return nil
 	}
@@ -76,3 +77,11 @@ func (d *deployer) unknown(what string, at inventory.Origin) *inventory.Node {
 
 // isTop reports whether a path names the top of its repository, which every tree has.
 func isTop(path string) bool { return filepath.Clean("/"+path) == filepath.Clean("/") }
+
+// gitAddress names a revision of a repository as the downloader takes it.
+func gitAddress(repository, ref string) string {
+	if ref == "" || ref == "HEAD" {
+		return "git::" + repository
+	}
+	return "git::" + repository + "?ref=" + url.QueryEscape(ref)
+}

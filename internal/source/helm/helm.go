@@ -4,6 +4,7 @@ package helm
 
 import (
 	"cmp"
+	"errors"
 	"path"
 	"strings"
 	"time"
@@ -21,6 +22,9 @@ type Reader struct {
 	Symbols *sym.Table
 	// Timeout bounds the rendering of one chart; zero means the default.
 	Timeout time.Duration
+
+	// Download gives the archive or folder of a remote chart. It may be nil.
+	Download func(repository, chart, version string) (string, error)
 
 	children pool
 }
@@ -55,13 +59,22 @@ func (r *Reader) Read(c *source.Chart) *source.Result {
 	rel.result.Releases = append(rel.result.Releases, rel.Release)
 	rel.mergeValues()
 
-	reason := "chart " + c.Chart + " is not in view, so only its values were read"
-	if c.Path != "" {
-		err := rel.render(r)
+	reason, path := "its chart is not in view, so only its values were read; add --download", c.Path
+	if path == "" && rel.knownChart() == nil {
+		var err error
+		if path, err = r.download(cmp.Or(c.Download, c.Repository), c.Chart, c.Version.Text); err != nil && !errors.Is(err, source.ErrNotDownloaded) {
+			reason = "only its values were read, since " + err.Error()
+		}
+	}
+	if path != "" {
+		err := rel.render(r, path)
 		if err == nil {
 			return rel.result
 		}
-		reason = "chart " + r.FS.Rel(c.Path) + " does not render: " + strings.Join(strings.Fields(err.Error()), " ")
+		reason = "chart " + rel.Chart + " does not render: " + strings.Join(strings.Fields(err.Error()), " ")
+		if c.Path != "" {
+			reason = strings.Replace(reason, rel.Chart, r.FS.Rel(c.Path), 1)
+		}
 	}
 	if override := rel.Values.Value("namespaceOverride"); override.Text != "" && override.Text != rel.Namespace.Text {
 		rel.Namespace, rel.Doubt = override, cmp.Or(rel.Doubt, "chart "+rel.Chart+" is taken to read namespaceOverride")
@@ -71,6 +84,17 @@ func (r *Reader) Read(c *source.Chart) *source.Result {
 		rel.guessAccounts(rel.strays(nil))
 	}
 	return rel.result
+}
+
+func (r *Reader) download(repository, chart, version string) (string, error) {
+	if r.Download == nil || !r.Symbols.Known(repository+chart+version) {
+		return "", source.ErrNotDownloaded
+	}
+	path, err := r.Download(repository, chart, version)
+	if err != nil {
+		return "", err
+	}
+	return path, nil
 }
 
 func (rel *release) gap(reason string) {

@@ -50,16 +50,24 @@ func (rel *release) fullname(chart string) string {
 // plausible matches the keys under which people put an account's annotations when they misremember a chart.
 var plausible = regexp.MustCompile(`(?i)^((rbac|controller|server)\.)?(serviceAccounts?(\.server)?(\.?annotations?)?|annotations)$`)
 
-// model makes the objects of a known chart, and reports whether it is one.
-func (rel *release) model() bool {
+// knownChart returns the release's row in the table, or nil.
+func (rel *release) knownChart() *known {
 	i := slices.IndexFunc(charts, func(k known) bool {
 		return k.chart == rel.Chart && !strings.Contains(rel.Repository, "bitnami") &&
 			slices.ContainsFunc(k.publisher, func(p string) bool { return strings.Contains(rel.Repository, p) })
 	})
 	if i < 0 {
+		return nil
+	}
+	return &charts[i]
+}
+
+// model makes the objects of a known chart, and reports whether it is one.
+func (rel *release) model() bool {
+	k := rel.knownChart()
+	if k == nil {
 		return false
 	}
-	k := charts[i]
 	rel.Modelled = true
 	var pieces []*piece
 	var read []string

@@ -37,9 +37,11 @@ func (c *local) text(name string) string {
 	return ""
 }
 
+const maxDependencyDepth, maxDependencies = 8, 500
+
 var textFile = regexp.MustCompile(`(?i)\.(ya?ml|tpl|json|txt)$`)
 
-// load reads a chart through the confined file system, with its file:// dependencies.
+// load reads a chart through the confined file system, with its file:// dependencies and those in the cache.
 func (r *Reader) load(dir string, depth int, used *[]string) (*local, error) {
 	c := &local{places: map[string]string{}}
 	*used = append(*used, dir)
@@ -64,6 +66,9 @@ func (r *Reader) load(dir string, depth int, used *[]string) (*local, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.FS.Downloaded(dir) {
+		clear(c.places)
+	}
 	first := func(name string) *inventory.Node {
 		docs, _ := manifest.Parse(r.Symbols, c.places[name], []byte(c.text(name))) // Helm reports what does not parse
 		return append(docs, nil)[0]
@@ -73,15 +78,25 @@ func (r *Reader) load(dir string, depth int, used *[]string) (*local, error) {
 	}
 	c.metadata = c.metadata.Merge(first("requirements.yaml"))
 	for _, dep := range c.metadata.Each("dependencies") {
-		if rel, ok := strings.CutPrefix(dep.String("repository"), "file://"); ok && !c.vendors(dep) && depth < 8 {
-			sub, err := r.load(files.Join(dir, rel), depth+1, used)
-			if err != nil {
-				return nil, fmt.Errorf("its dependency %s: %w", rel, err)
-			}
-			for _, f := range sub.files {
-				name := path.Join("charts", dep.String("name"), f.Name)
-				c.files, c.places[name] = append(c.files, &archive.BufferedFile{Name: name, Data: f.Data}), sub.places[f.Name]
-			}
+		if c.vendors(dep) || depth >= maxDependencyDepth {
+			continue
+		}
+		from, isLocal := strings.CutPrefix(dep.String("repository"), "file://")
+		if isLocal {
+			from = files.Join(dir, from)
+		} else if from, err = r.download(from, dep.String("name"), dep.String("version")); err != nil {
+			continue // it is then read as a remote chart, and listed
+		}
+		if len(*used) > maxDependencies {
+			return nil, fmt.Errorf("it has more than %d dependencies, or they name each other", maxDependencies)
+		}
+		sub, err := r.load(from, depth+1, used)
+		if err != nil {
+			return nil, fmt.Errorf("its dependency %s: %w", dep.String("name"), err)
+		}
+		for _, f := range sub.files {
+			name := path.Join("charts", dep.String("name"), f.Name)
+			c.files, c.places[name] = append(c.files, &archive.BufferedFile{Name: name, Data: f.Data}), sub.places[f.Name]
 		}
 	}
 	return c, nil
@@ -96,12 +111,12 @@ func (c *local) vendors(dep *inventory.Node) bool {
 
 var annotationsKey = regexp.MustCompile(`\.Values\.([\w.]*[aA]nnotations)\b`)
 
-func (rel *release) render(r *Reader) error {
-	c, err := r.load(rel.request.Path, 0, &rel.result.Used)
+func (rel *release) render(r *Reader, path string) error {
+	c, err := r.load(path, 0, &rel.result.Used)
 	if err != nil {
 		return err
 	}
-	rel.Chart, rel.Version = cmp.Or(c.metadata.String("name"), filepath.Base(rel.request.Path)), version.Tag(c.metadata.String("version"))
+	rel.Chart, rel.Version = cmp.Or(c.metadata.String("name"), filepath.Base(path)), version.Tag(c.metadata.String("version"))
 	missing := rel.missingDependencies(c)
 	j := job{Files: c.files, Values: rel.values, Name: rel.Name.Text, Namespace: rel.Namespace.Text, Lenient: rel.request.Draft}
 	output, err := r.children.render(j, cmp.Or(r.Timeout, defaultTimeout))

@@ -155,7 +155,7 @@ func (rel *release) guessAccounts(strays []stray) {
 		if name = name.Else(rel.Values.Value("global", "serviceAccountName")); name.Text == "" {
 			name = inventory.Text(rel.table.New(sym.Symbol{
 				Key: rel.Unit.Dir + rel.Address + rel.Name.Text + key, Label: "account of release " + rel.table.Show(rel.Name.Text),
-				Shape: sym.Label, Default: rel.fullname(rel.Chart), Needs: "the account's name beside its annotations in the values of " + rel.Address,
+				Shape: sym.Label, Default: rel.fullname(rel.Chart), Needs: "the chart (--download), or the account's name beside its annotations in the values",
 			}), annotations.Origin)
 		}
 		meta := rel.Meta

@@ -28,8 +28,8 @@ type fileSystem struct {
 	result  *source.Result
 	used    map[string]bool
 
-	virtual     string
-	virtualText []byte
+	virtual               string
+	virtualText, rendered []byte
 	// alone is set for a build that has the library to itself.
 	setsSchema, alone bool
 	// reads counts the files read, which overlays that name each other many times over would multiply without end.
@@ -50,6 +50,9 @@ func (fs *fileSystem) CleanedAbs(path string) (filesys.ConfirmedDir, string, err
 		return filesys.ConfirmedDir(path), "", nil
 	}
 	_, err := fs.FS.Resolve(path)
+	if filepath.Dir(path) == fs.virtual {
+		err = nil
+	}
 	return filesys.ConfirmedDir(filepath.Dir(path)), filepath.Base(path), err
 }
 
@@ -57,6 +60,8 @@ func (fs *fileSystem) ReadFile(path string) ([]byte, error) {
 	dir, name := filepath.Dir(path), filepath.Base(path)
 	if dir == fs.virtual && name == konfig.DefaultKustomizationFileName() {
 		return fs.virtualText, nil
+	} else if dir == fs.virtual && name == renderedFile {
+		return fs.rendered, nil
 	}
 	if fs.reads++; fs.reads > maxReads {
 		return nil, fmt.Errorf("it reads more than %d files", maxReads)

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -25,14 +26,19 @@ type Loader struct {
 	FS      *files.FS
 	Symbols *sym.Table
 
+	// Download gives the folder of a remote module. Peers are the roots in view. Both may be nil.
+	Download func(source, version string) (string, error)
+	Peers    []*Peer
+
 	modules sync.Map // folder to func() *eval.Module
 }
 
 // Sources are the files of one module, read but not yet parsed.
 type Sources struct {
-	dir    string
-	texts  []eval.File
-	failed []eval.FileError
+	dir     string
+	texts   []eval.File
+	failed  []eval.FileError
+	foreign bool
 }
 
 // Sources reads the named files of a folder, or with no names all of its configuration. It is nil if there is none.
@@ -43,7 +49,7 @@ func (l *Loader) Sources(dir string, names []string) *Sources {
 	if len(names) == 0 {
 		return nil
 	}
-	s := &Sources{dir: dir}
+	s := &Sources{dir: dir, foreign: l.FS.Downloaded(dir)}
 	for _, name := range names {
 		path := filepath.Join(dir, name)
 		if text, err := l.FS.ReadText(path); err != nil {
@@ -62,7 +68,7 @@ func (s *Sources) Parse() *eval.Module {
 	}
 	m := eval.Parse(s.dir, s.texts)
 	m.Errors = append(m.Errors, s.failed...)
-	m.Foreign = slices.Contains(strings.Split(filepath.ToSlash(s.dir), "/"), ".terraform")
+	m.Foreign = s.foreign
 	return m
 }
 
@@ -115,6 +121,9 @@ type reader struct {
 	root   *eval.Root
 	unit   *inventory.Unit
 	doubt  string
+	// readers are the roots on the way to this one, through their outputs, and peers those that have been entered.
+	readers []string
+	peers   map[*Peer]*eval.Scope
 }
 
 // readers says what to do with each resource type. Adding a type means adding a row.
@@ -179,10 +188,10 @@ func (l *Loader) read(m *eval.Module, in Inputs, unit *inventory.Unit) *source.R
 }
 
 func (l *Loader) newReader(m *eval.Module, in Inputs, unit *inventory.Unit) *reader {
-	r := &reader{Loader: l, Result: &source.Result{}, module: m, unit: unit, doubt: in.Doubt}
+	r := &reader{Loader: l, Result: &source.Result{}, module: m, unit: unit, doubt: in.Doubt, readers: []string{m.Dir}, peers: map[*Peer]*eval.Scope{}}
 	installed := sync.OnceValue(func() map[string]string { return l.installed(m.Dir) })
 	opts := eval.Options{
-		FS: l.FS, Symbols: l.Symbols, Computed: schema,
+		FS: l.FS, Symbols: l.Symbols, Computed: schema, Outputs: r.outputs,
 		Resolve: func(c eval.Call) eval.Resolution { return l.resolve(c, installed) },
 	}
 	r.gather(in, &opts)
@@ -214,7 +223,7 @@ func (l *Loader) installed(root string) map[string]string {
 	return dirs
 }
 
-// resolve takes a module from a local path, then from .terraform, then from the built-in models.
+// resolve takes a module from a local path, then from .terraform, then from the built-in models, then from the cache.
 func (l *Loader) resolve(c eval.Call, installed func() map[string]string) eval.Resolution {
 	if eval.IsLocal(c.Source) {
 		dir := files.Join(c.Dir, strings.ReplaceAll(c.Source, `\`, "/"))
@@ -233,7 +242,20 @@ func (l *Loader) resolve(c eval.Call, installed func() map[string]string) eval.R
 			return eval.Resolution{Module: m}
 		}
 	}
-	return models.Find(c, l.Symbols)
+	found := models.Find(c, l.Symbols)
+	if found.Module != nil || found.Harmless || l.Download == nil || !l.Symbols.Known(c.Source+c.Version) {
+		return found
+	}
+	dir, err := l.Download(c.Source, c.Version)
+	switch {
+	case errors.Is(err, source.ErrNotDownloaded):
+		return found
+	case err != nil:
+		return eval.Resolution{Reason: err.Error()}
+	case l.Module(dir) == nil:
+		return eval.Resolution{Reason: "its download holds no Terraform files"}
+	}
+	return eval.Resolution{Module: l.Module(dir)}
 }
 
 // provisioners lists the commands that a resource runs, if they could set up identity.

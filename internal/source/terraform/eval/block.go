@@ -91,6 +91,16 @@ func (b *Block) attr(name string) cty.Value {
 			return v
 		}
 	}
+	if slices.Contains(outputAttributes[b.Type], name) && b.env.opts.Outputs != nil {
+		if v := b.env.once("outputs of "+b.address, b.def, func() cty.Value {
+			if other := b.env.opts.Outputs(b); other != nil {
+				return objectVal(other)
+			}
+			return null
+		}); !v.IsNull() {
+			return v
+		}
+	}
 	if v := b.argument(name); !v.IsNull() {
 		return v
 	}
@@ -114,6 +124,8 @@ func (b *Block) attr(name string) cty.Value {
 	return b.env.symbol(b.address+"."+name, sym.Symbol{Filled: looked, Needs: b.needsState()})
 }
 
+var outputAttributes = map[string][]string{"data.terraform_remote_state": {"outputs"}, "data.tfe_outputs": {"values", "nonsensitive_values"}}
+
 func fromGo(v any) cty.Value {
 	switch v := v.(type) {
 	case string:
@@ -135,6 +147,9 @@ func fromGo(v any) cty.Value {
 }
 
 func (b *Block) needsState() string {
+	if outputAttributes[b.Type] != nil {
+		return "the root module whose outputs " + b.address + " reads, added to the paths"
+	}
 	return "the state or a plan of the root module " + b.env.Root.name + " (--state)"
 }
 

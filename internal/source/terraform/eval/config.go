@@ -212,6 +212,20 @@ func (m *Module) IsRoot() bool {
 		slices.ContainsFunc(m.blocks, func(b *hclsyntax.Block) bool { return b.Type == "provider" })
 }
 
+// BackendSettings returns the backend's type and its literal arguments, those of its workspaces block among them.
+func (m *Module) BackendSettings() (backend string, settings map[string]string) {
+	settings = map[string]string{}
+	for _, b := range append(m.settings("backend"), m.settings("cloud")...) {
+		backend = append(slices.Clip(b.Labels), "remote")[0]
+		for _, part := range append(slices.Clip(b.Body.Blocks), b) {
+			for name := range part.Body.Attributes {
+				settings[name] = literal(part.Body, name)
+			}
+		}
+	}
+	return backend, settings
+}
+
 // LocalSources lists the source paths of the local modules that it calls.
 func (m *Module) LocalSources() []string {
 	var out []string

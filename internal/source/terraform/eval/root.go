@@ -41,6 +41,8 @@ type Options struct {
 	Computed Schema
 	// Resolve finds the module that a call names.
 	Resolve func(Call) Resolution
+	// Outputs finds the root module whose outputs a data source reads, or returns nil.
+	Outputs func(*Block) *Scope
 }
 
 // A Call is a module block.

@@ -60,7 +60,7 @@ func (s *Scope) at(r hcl.Range) inventory.Pos {
 
 func (s *Scope) id() string { return s.name + "\x00" + s.prefix }
 
-func (s *Scope) conditional() bool { return s.call.unsure }
+func (s *Scope) conditional() bool { return s.call != nil && s.call.unsure }
 
 func (s *Scope) names() (names []string, complete bool) {
 	if s.Module == nil {
@@ -76,10 +76,19 @@ func (s *Scope) names() (names []string, complete bool) {
 
 func (s *Scope) attr(name string) cty.Value {
 	if def := s.output(name); def.expr != nil {
-		return s.once("output."+name, def.expr.Range(), func() cty.Value { return s.env.must(def.expr) })
+		return s.once("output."+name, def.expr.Range(), func() cty.Value {
+			v := s.env.must(def.expr)
+			if s.call == nil && literal(s.Module.byName["output."+name].Body, "sensitive") == "true" {
+				s.hide(v, "output."+name)
+			}
+			return v
+		})
+	}
+	if s.call == nil {
+		return s.symbol("output."+name, sym.Symbol{Filled: true, Needs: "an output " + name + " in " + s.name})
 	}
 	// Like an unset variable, an output that is wired to something is taken to have a value.
-	return s.symbol(s.prefix+name, sym.Symbol{Filled: true, Needs: "the source of " + s.call.Address() + " (run terraform init)"})
+	return s.symbol(s.prefix+name, sym.Symbol{Filled: true, Needs: "the source of " + s.call.Address() + " (--download, or terraform init)"})
 }
 
 func (s *Scope) output(name string) site {

@@ -119,14 +119,14 @@ func Find(c eval.Call, t *sym.Table) eval.Resolution {
 			continue
 		}
 		if allowed.Min.Major() > m.last || allowed.Max.Major() < m.first {
-			return eval.Resolution{Reason: "there is no built-in model of version " + allowed.String() + " of " + name + "; run terraform init"}
+			return eval.Resolution{Reason: "there is no built-in model of version " + allowed.String() + " of " + name + "; add --download, or run terraform init"}
 		}
 		return m.resolution(c, allowed, t)
 	}
 	if harmless.MatchString(name) {
 		return eval.Resolution{Reason: "it is not downloaded, and is known to hold no identity", Harmless: true}
 	}
-	return eval.Resolution{Reason: "it is not downloaded; run terraform init"}
+	return eval.Resolution{Reason: "it is not downloaded; add --download, or run terraform init"}
 }
 
 var versionSuffix = regexp.MustCompile(`[-_@]v?(\d+(?:\.\d+)*)$`)

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+)
+
+// progress is one line on a terminal, which appears only if reading takes more than a second.
+type progress struct {
+	Process
+	mu              sync.Mutex
+	from            time.Time
+	terminal, shown bool
+}
+
+func (p Process) showProgress() *progress {
+	file, ok := p.Stderr.(*os.File)
+	return &progress{Process: p, from: time.Now().Add(time.Second), terminal: ok && term.IsTerminal(int(file.Fd())) && p.getenv("TERM") != "dumb"}
+}
+
+func (g *progress) set(done, all int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.terminal && time.Now().After(g.from) {
+		g.from, g.shown = time.Now().Add(100*time.Millisecond), true
+		_, _ = fmt.Fprintf(g.Stderr, "\r\x1b[Kidpath: read %d of %d modules, overlays, charts and files", done, all)
+	}
+}
+
+func (g *progress) say(format string, args ...any) {
+	g.stop()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.Process.say(format, args...)
+}
+
+func (g *progress) stop() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.shown {
+		_, _ = fmt.Fprint(g.Stderr, "\r\x1b[K")
+	}
+	g.shown = false
+}
