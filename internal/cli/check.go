@@ -2,32 +2,36 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/idpath/idpath/internal/finding"
+	"github.com/idpath/idpath/internal/fix"
 	"github.com/idpath/idpath/internal/report"
+	"github.com/idpath/idpath/internal/rules"
 	"github.com/idpath/idpath/internal/source/files"
+	"github.com/idpath/idpath/internal/trace"
 )
 
 type checkFlags struct {
-	inputs
-	live           liveFlags
-	format, failOn *choice
-	verbose        bool
+	sources
+	format, failOn             *choice
+	baseline                   string
+	verbose, fix, diff, unsafe bool
 }
 
 func checkCommand(p Process) *cobra.Command {
-	f := &checkFlags{format: newChoice("text", "json"), failOn: newChoice("error", "warning", "unknown", "never")}
+	f := &checkFlags{format: newChoice("text", "json", "sarif", "github", "markdown", "html"), failOn: newChoice("error", "warning", "unknown", "never")}
 	cmd := &cobra.Command{
 		Use:   "check [PATH...]",
-		Short: "Follow every identity path in Terraform, YAML, Helm and Kustomize files",
+		Short: "Follow every identity path in Terraform, YAML, Helm and Kustomize files, or in a cluster",
 		Long: `Follow every identity path in the given folders and files, and say which link is broken.
 PATH defaults to the working directory; - is standard input.
 
-Without --download it works offline: it opens no socket, runs no other program, and reads nothing outside
-the paths, their Git work tree and the files that flags name.
+Without --download it works offline: it opens no socket, runs no other program, and reads nothing
+outside the paths, their Git work tree and the files that flags name.
 
 With --live it reads the cluster of your kubeconfig and its cloud account instead, or as well
 if paths are given. It changes nothing there, and never reads a Secret.
@@ -35,7 +39,7 @@ if paths are given. It changes nothing there, and never reads a Secret.
 Exit status: 0 if no error is found, 1 if one is (see --fail-on), 2 if it could not run.`,
 		Example: `  idpath check .
   idpath check infra deploy --var-file infra/prod.tfvars
-  idpath check . -w deploy/api -n shop --verbose
+  idpath check . --fix
   idpath check --live -w deploy/api -n shop
   helm template ./chart | idpath check - infra -n shop`,
 		RunE: func(cmd *cobra.Command, paths []string) error { return f.run(cmd.Context(), p, paths) },
@@ -44,30 +48,62 @@ Exit status: 0 if no error is found, 1 if one is (see --fail-on), 2 if it could 
 	flags.Var(f.format, "format", "how to print the result")
 	flags.Var(f.failOn, "fail-on", "the mildest result that gives exit status 1")
 	f.addFlags(flags, "show only")
-	f.live.addFlags(flags)
+	flags.StringVar(&f.baseline, "baseline", "", "report only what differs from `FILE`, an earlier JSON report")
+	flags.BoolVar(&f.fix, "fix", false, "edit the files to repair the errors that have one right answer")
+	flags.BoolVar(&f.diff, "diff", false, "print the patch of --fix, and write nothing")
+	flags.BoolVar(&f.unsafe, "unsafe-fixes", false, "also make edits that change who may use an identity, or what it may do")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show what each link rests on, and cut no list short")
 	return cmd
 }
 
-func (f *checkFlags) run(ctx context.Context, p Process, paths []string) error {
-	fs := files.New(p.Dir)
-	view, err := f.live.look(ctx, p, fs, &f.inputs, paths)
+func (f *checkFlags) run(ctx context.Context, p Process, paths []string) (err error) {
+	var old *finding.Report
+	if f.baseline != "" {
+		if old, err = readBaseline(files.New(p.Dir), f.baseline); err != nil {
+			return err
+		}
+	}
+	var checked *fix.Draft
+	switch {
+	case f.unsafe && !f.fix && !f.diff:
+		return errors.New("--unsafe-fixes goes with --fix or --diff\nhint: add one of them")
+	case f.diff && f.format.value != "text":
+		return errors.New("--diff prints a patch, and takes no --format\nhint: leave one of them out")
+	case f.fix || f.diff:
+		checked, err = f.repair(ctx, p, paths)
+	default:
+		checked, err = f.open(ctx, p, paths)
+	}
 	if err != nil {
 		return err
 	}
-	result, err := f.apply(view.judge())
-	if err != nil {
-		return err
+	result := checked.Report
+	if old != nil {
+		result = result.Since(old.Select(f.keeps, f.selection == selection{}))
 	}
-	if f.format.value == "json" {
-		err = report.Findings(p.Stdout, result)
-	} else {
-		err = report.Text(p.Stdout, result, report.TextOptions{Source: sourceLines(fs, view.redact), Colour: p.colour(), Verbose: f.verbose})
+	if !f.diff {
+		err = f.print(p, result, sourceLines(checked.FS, checked.Worlds))
 	}
 	if err == nil && fails(result, f.failOn.value) {
 		return errFound
 	}
 	return err
+}
+
+func (f *checkFlags) print(p Process, r *finding.Report, source report.Source) error {
+	switch f.format.value {
+	case "json":
+		return report.Findings(p.Stdout, r)
+	case "sarif":
+		return report.SARIF(p.Stdout, r, rules.Catalog(), version())
+	case "github":
+		return report.GitHub(p.Stdout, r)
+	case "markdown":
+		return report.Markdown(p.Stdout, r, source)
+	case "html":
+		return report.HTML(p.Stdout, r, source)
+	}
+	return report.Text(p.Stdout, r, report.TextOptions{Source: source, Colour: p.colour(), Verbose: f.verbose})
 }
 
 func fails(r *finding.Report, on string) bool {
@@ -82,8 +118,8 @@ func fails(r *finding.Report, on string) bool {
 	return r.Has(finding.Error)
 }
 
-func sourceLines(fs *files.FS, redact func(string) string) report.Source {
-	cache := map[string][]string{}
+func sourceLines(fs *files.FS, worlds []*trace.World) report.Source {
+	cache, redact := map[string][]string{}, redactor(worlds)
 	return func(file string, line int) (string, bool) {
 		if cache[file] == nil {
 			text, _ := fs.ReadText(fs.Abs(file)) // a finding stands without its excerpt

@@ -28,6 +28,8 @@ type inputs struct {
 	download                bool
 	// config is nil when there is none.
 	config *config.Config
+	// whole is set when all that the settings cover is checked.
+	whole bool
 }
 
 func (in *inputs) addFlags(flags *pflag.FlagSet, verb string) {
@@ -86,7 +88,7 @@ func (in *inputs) environments(fs *files.FS, paths []string) ([]config.Environme
 	}
 	var all []config.Environment
 	if c := in.config; c != nil && (in.environment+in.configFile != "" || slices.ContainsFunc(paths, func(path string) bool { return fs.Abs(path) == c.Dir })) {
-		all = slices.Clone(c.Environments)
+		all, in.whole = slices.Clone(c.Environments), in.environment == ""
 	}
 	if in.environment != "" {
 		i := slices.IndexFunc(all, func(e config.Environment) bool { return e.Name == in.environment })

@@ -91,14 +91,6 @@ func (all views) judge() *finding.Report {
 	return whole
 }
 
-// redact hides the secrets that any of them has met.
-func (all views) redact(text string) string {
-	for _, v := range all {
-		text = v.meant.Symbols.Redact(text)
-	}
-	return text
-}
-
 // look reads the files, the cluster, or both.
 func (l *liveFlags) look(ctx context.Context, p Process, fs *files.FS, in *inputs, paths []string) (all views, err error) {
 	l.flags.VisitAll(func(f *pflag.Flag) {

@@ -57,7 +57,7 @@ func (s selection) apply(r *finding.Report) (*finding.Report, error) {
 	if s == (selection{}) {
 		return r, nil
 	}
-	chosen := r.Select(s.keeps)
+	chosen := r.Select(s.keeps, false)
 	if len(chosen.Paths) > 0 || s.workload == "" {
 		return chosen, nil
 	}
@@ -66,11 +66,6 @@ func (s selection) apply(r *finding.Report) (*finding.Report, error) {
 		ref := cmp.Or(p.Workload, p.ServiceAccount)
 		choices = append(choices, strings.ToLower(cmp.Or(ref.Kind, "sa"))+"/"+ref.Name+strings.TrimSuffix(" -n "+ref.Namespace, " -n "))
 	}
-	slices.Sort(choices)
-	const most = 10
-	if choices = slices.Compact(choices); len(choices) > most {
-		choices = append(choices[:most], "...")
-	}
 	return nil, fmt.Errorf("%s has no identity path\nhint: those that have one: %s",
-		s.workload+strings.TrimSuffix(" in namespace "+s.namespace, " in namespace "), cmp.Or(strings.Join(choices, ", "), "none"))
+		s.workload+strings.TrimSuffix(" in namespace "+s.namespace, " in namespace "), someOf(choices))
 }

@@ -48,10 +48,13 @@ const (
 
 // A Report is the whole result.
 type Report struct {
-	Schema   int       `json:"schema"`
-	Paths    []Path    `json:"paths"`
-	Findings []Finding `json:"findings"`
-	Unread   []Unread  `json:"unread"`
+	Schema     int          `json:"schema"`
+	Paths      []Path       `json:"paths"`
+	Findings   []Finding    `json:"findings"`
+	Unread     []Unread     `json:"unread"`
+	Suppressed []Suppressed `json:"suppressed,omitempty"`
+	// Baseline is set when only what differs from an earlier report is here.
+	Baseline *Unchanged `json:"baseline,omitempty"`
 }
 
 // A Path is one way in which a workload signs in.

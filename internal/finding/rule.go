@@ -12,7 +12,7 @@ type Rule struct {
 	Risk  bool   `json:"-"`
 	Title string `json:"title"`
 	Doc   string `json:"explanation"`
-	// Only is AtRunTime or WhenLive for a rule that files cannot set off.
+	// Only is AtRunTime, WhenLive or InLogs for a rule that files cannot set off.
 	Only string `json:"-"`
 	// Symptoms are the errors that it causes at run time; <x> stands for a value.
 	Symptoms []string `json:"symptoms"`
@@ -48,4 +48,5 @@ func (f Fault) IsError() bool { return f.Rule.Severity == Error && !f.Unsure }
 const (
 	AtRunTime = "at run time"
 	WhenLive  = "with --live"
+	InLogs    = "from explain"
 )

@@ -5,25 +5,29 @@ import (
 	"slices"
 )
 
-// Select returns the report for some of its paths. A finding stays if one of
-// its paths does; one with no path belongs to no workload, and goes.
-func (r *Report) Select(keep func(Path) bool) *Report {
-	out := &Report{Schema: r.Schema, Paths: []Path{}, Findings: []Finding{}, Unread: r.Unread}
+// Select returns the report for some of its paths. A finding stays if one of its paths does, and one with no path if pathless says so.
+func (r *Report) Select(keep func(Path) bool, pathless bool) *Report {
+	return r.keep(func(i int) bool { return keep(r.Paths[i]) }, pathless)
+}
+
+func (r *Report) keep(keep func(int) bool, pathless bool) *Report {
+	out := &Report{Schema: r.Schema, Paths: []Path{}, Findings: []Finding{}, Unread: r.Unread, Suppressed: r.Suppressed}
 	moved := map[int]int{}
 	for i, p := range r.Paths {
-		if keep(p) {
+		if keep(i) {
 			moved[i] = len(out.Paths)
 			out.Paths = append(out.Paths, p)
 		}
 	}
 	for _, f := range r.Findings {
-		var paths []int
+		paths := []int{}
 		for _, i := range f.Paths {
 			if at, ok := moved[i]; ok {
 				paths = append(paths, at)
 			}
 		}
-		if f.Paths = paths; len(paths) > 0 {
+		if len(paths) > 0 || pathless && len(f.Paths) == 0 {
+			f.Paths = paths
 			out.Findings = append(out.Findings, f)
 		}
 	}

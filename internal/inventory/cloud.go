@@ -20,9 +20,11 @@ type Cluster struct {
 	// Environment is the Azure cloud as the provider names it; empty for the public one.
 	Environment string
 
-	Issuer    Value  // for GKE, the workload pool
-	HasIssuer Switch // AKS and GKE; EKS always has one
-	Webhook   Switch // AKS
+	Issuer Value // for GKE, the workload pool
+	// FormerIssuer is set when a plan replaces the cluster.
+	FormerIssuer string
+	HasIssuer    Switch // AKS and GKE; EKS always has one
+	Webhook      Switch // AKS
 	// Managed is EKS Auto Mode or GKE Autopilot.
 	Managed sym.Tri
 }

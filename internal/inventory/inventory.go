@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/idpath/idpath/internal/version"
+
 	"github.com/idpath/idpath/internal/sym"
 )
 
@@ -26,6 +28,8 @@ type Unit struct {
 	Parent *Unit  // the unit that deploys this one
 	// Assumptions are what was taken for granted in reading it.
 	Assumptions []string
+	// Pinned gives the versions of a provider that a root module allows. It is nil for other units.
+	Pinned func(provider string) version.Range
 }
 
 // Assume adds an assumption, once.
@@ -90,6 +94,15 @@ type Meta struct {
 	Doubt string
 	// Source is FromCluster or FromCloud, and empty for files.
 	Source string
+	// Module is set inside a module that is not the user's, whose call Address then is.
+	Module *Module
+}
+
+// A Module is what is known of a registry module's interface.
+type Module struct {
+	// Major is 0 unless it is a built-in model, which declares the names of several versions.
+	Major    int
+	Declares func(name string) bool
 }
 
 // Exists reports whether m exists, given that the others do.

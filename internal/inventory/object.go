@@ -38,6 +38,8 @@ type Object struct {
 	Modelled bool
 	// Setting is the chart value that gives a modelled account its annotations, or a modelled pod its labels.
 	Setting string
+	// Reads lists the values keys that the template of a rendered object reads.
+	Reads []string
 	// Patch is set when it only adds labels or annotations to an object made elsewhere.
 	Patch bool
 
@@ -183,6 +185,11 @@ type Release struct {
 	VersionAt       Origin
 	// Values are the user's own, merged.
 	Values *Node
+	// ValuesAt is the map or block in which, under ValuesKey, more can be set. It is nil if there is no such place.
+	ValuesAt  Origin
+	ValuesKey string
+	// ValuesFile is the first key of the last values, which may be in a file of their own.
+	ValuesFile Origin
 	// Rendered is set when the chart's source was read, and Modelled when our
 	// table of charts stood in for it.
 	Rendered, Modelled bool

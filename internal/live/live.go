@@ -33,7 +33,7 @@ type Options struct {
 	Files *inventory.Inventory
 	// Keep says which paths are in scope, and so which identities the cloud is asked about.
 	Keep func(*trace.Path) bool
-	// Also are identities to ask about whether or not a path names them.
+	// Also are identities to ask about whether or not a path names them. Those under "" are names in the cluster's own cloud.
 	Also map[inventory.Cloud][]source.Wanted
 	// ReadStacks adds the root modules that objects in an inventory apply.
 	ReadStacks func(*inventory.Inventory)
@@ -91,7 +91,11 @@ func Read(ctx context.Context, r *cluster.Reader, o Options) (now, meant *invent
 			paths = append(paths, slices.DeleteFunc(trace.Build(o.Files).Paths, func(p *trace.Path) bool { return !o.Keep(p) })...)
 		}
 		for _, name := range inventory.Clouds {
-			readers[name].ReadIdentities(ctx, append(wanted(paths, name, r.Symbols), o.Also[name]...))
+			also := o.Also[name]
+			if name == state.Cluster.Cloud && name != inventory.GCP {
+				also = append(also, o.Also[""]...)
+			}
+			readers[name].ReadIdentities(ctx, append(wanted(paths, name, r.Symbols), also...))
 		}
 	}
 	if now = assemble(); o.Files == nil {

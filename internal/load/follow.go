@@ -248,8 +248,10 @@ func (l *loader) drafts(given bool) (work []func()) {
 			Name: inventory.Text(l.table.New(sym.Symbol{Key: "release " + rel, Label: "release name", Text: true, Filled: true, Needs: needs}), at),
 			Path: dir, Chart: filepath.Base(dir), Namespace: l.defaultNamespace, Draft: true, Values: values,
 		}
-		if given {
-			c.Doubt = ""
+		for _, v := range l.values {
+			if v.chart == dir {
+				c.Doubt, c.ValuesAt = "", l.top(v.path)
+			}
 		}
 		work = append(work, func() { j.run(l, func() { j.result = l.helm.Read(c) }) })
 	}

@@ -21,11 +21,17 @@ var secretSign = regexp.MustCompile(`(?i)(password|passwd|secret_?(access_?)?key
 // longestLine is the length past which only the marked text is shown, as for minified JSON.
 const longestLine = 200
 
-func (t *text) excerpt(at finding.Location) {
+// An excerpt is a source line with what may be secret left out. Its marked part is in characters.
+type excerpt struct {
+	text         string
+	start, width int
+}
+
+func excerptOf(source Source, at finding.Location) excerpt {
 	if at.File == "" {
-		return
+		return excerpt{}
 	}
-	line, changed := t.source(at.File, at.Line)
+	line, changed := source(at.File, at.Line)
 	runes := []rune(strings.TrimRight(line, " \t"))
 	start := min(max(at.Column-1, 0), len(runes))
 	width := min(at.Width, len(runes)-start)
@@ -34,7 +40,7 @@ func (t *text) excerpt(at finding.Location) {
 	}
 	if len(runes) > longestLine {
 		if at.Width <= 0 || changed {
-			return
+			return excerpt{}
 		}
 		runes, start = append([]rune("... "), runes[start:start+width]...), len("... ")
 	}
@@ -42,12 +48,21 @@ func (t *text) excerpt(at finding.Location) {
 		runes = []rune(string(runes)[:m[1]] + " ...")
 		width = min(width, len(runes)-start)
 	}
+	if changed {
+		width = 0
+	}
+	return excerpt{string(runes), start, width}
+}
+
+func (t *text) excerpt(at finding.Location) {
+	e := excerptOf(t.source, at)
+	runes, start, width := []rune(e.text), e.start, e.width
 	if len(runes) == 0 {
 		return
 	}
 	number := strconv.Itoa(at.Line)
 	t.line("    %s %s", t.paint(dim, number+" │"), string(runes))
-	if !changed && width > 0 {
+	if width > 0 {
 		indent, marks := utf8.RuneCountInString(Plain(string(runes[:start]))), utf8.RuneCountInString(Plain(string(runes[start:start+width])))
 		t.line("    %s %s%s", t.paint(dim, strings.Repeat(" ", len(number))+" │"), strings.Repeat(" ", indent), t.paint(red, strings.Repeat("^", marks)))
 	}

@@ -280,17 +280,17 @@ func (t *text) unread() {
 
 func (t *text) summary() {
 	t.gap()
-	if len(t.Paths) == 0 {
+	if t.Baseline != nil {
+		for _, p := range t.Baseline.Gone {
+			t.line("%s %s is gone", t.paint(dim, "-"), t.title(p))
+		}
+	} else if len(t.Paths) == 0 {
 		t.line("no identity path found. idpath looked for:")
 		t.line("  ServiceAccounts annotated " + inventory.AzureClientID + ", " + inventory.AWSRoleARN + " or " + inventory.GCPAccount)
 		t.line("  pods with an identity label or token volume, and custom resources that sign in")
 		t.line("  trusts, bindings and Pod Identity associations that name a ServiceAccount")
 		t.line("  Azure hosts with a managed identity")
 		return
-	}
-	summary := fmt.Sprintf("%d broken, %d unknown, %d ok", t.Count(finding.Broken), t.Count(finding.Unknown), t.Count(finding.OK))
-	if n := len(t.sorted(finding.Warning)); n > 0 {
-		summary += "; " + plural(n, "warning")
 	}
 	if !t.verbose && slices.ContainsFunc(t.Paths, func(p finding.Path) bool { return len(p.Assumptions) > 0 && p.Status == finding.OK }) {
 		var all []string
@@ -305,5 +305,20 @@ func (t *text) summary() {
 		}
 		t.line("%s", t.paint(dim, "assumed: "+strings.Join(all, "; ")))
 	}
-	t.line("%s", summary)
+	t.line("%s", count(t.Report))
+}
+
+// count is the report in one line.
+func count(r *finding.Report) string {
+	line := fmt.Sprintf("%d broken, %d unknown, %d ok", r.Count(finding.Broken), r.Count(finding.Unknown), r.Count(finding.OK))
+	if n := len((&text{Report: r}).sorted(finding.Warning)); n > 0 {
+		line += "; " + plural(n, "warning")
+	}
+	if n := len(r.Suppressed); n > 0 {
+		line += fmt.Sprintf("; %d suppressed", n)
+	}
+	if b := r.Baseline; b != nil {
+		line += "; " + plural(b.Paths, "path") + " and " + plural(b.Findings, "finding") + " as in the baseline"
+	}
+	return line
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/idpath/idpath/internal/finding"
 )
@@ -14,6 +15,8 @@ type Match struct {
 	Rule *finding.Rule
 	// Score is higher the more of the text the symptom accounts for, and the more typical it is of the rule.
 	Score int
+	// Symptom is the same for all rules that were recognised by the same words.
+	Symptom string
 }
 
 type symptom struct {
@@ -29,21 +32,27 @@ var (
 	// Clients differ in how they print an AWS error's code, and agree on its message.
 	awsCode = regexp.MustCompile(`^[A-Z][a-z]+([A-Z][a-z]+)+: `)
 	value   = regexp.MustCompile(`<[^>]*>`)
-	noise   = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
 // squeeze leaves only letters and digits, so that quoting, escaping and wrapping make no difference.
-func squeeze(text string) string { return noise.ReplaceAllString(strings.ToLower(text), "") }
+func squeeze(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, text)
+}
 
 var symptoms = sync.OnceValue(func() (all []symptom) {
 	for _, rule := range Catalog() {
 		for i, text := range rule.Symptoms {
 			s := symptom{rule: rule, score: -i}
 			if code := entraCode.FindString(text); code != "" {
-				s.code, s.score = regexp.MustCompile(code+`\b`), 1000+100*s.score+len(text)
+				s.code = regexp.MustCompile(code + `\b`)
 			}
-			for _, part := range value.Split(awsCode.ReplaceAllString(text, ""), -1) {
-				if part = squeeze(part); part != "" && s.code == nil {
+			for _, part := range value.Split(awsCode.ReplaceAllString(entraCode.ReplaceAllString(text, ""), ""), -1) {
+				if part = squeeze(part); part != "" {
 					s.parts, s.score = append(s.parts, part), s.score+10*min(len(part), 90)
 				}
 			}
@@ -54,7 +63,7 @@ var symptoms = sync.OnceValue(func() (all []symptom) {
 })
 
 func (s symptom) in(text, squeezed string) bool {
-	if s.code != nil {
+	if s.code != nil && strings.Contains(text, "AADSTS") {
 		return s.code.MatchString(text)
 	}
 	for _, part := range s.parts {
@@ -73,10 +82,17 @@ func Recognise(text string) (matches []Match) {
 		if !s.in(text, squeezed) {
 			continue
 		}
+		found := Match{s.rule, s.score, strings.Join(s.parts, " ")}
+		if s.code != nil {
+			found.Score, found.Symptom = found.Score+1000, s.code.String()
+		}
+		if s.rule == ProviderOutputMissing {
+			found.Score = 0 // whatever else the text holds says why
+		}
 		if i := slices.IndexFunc(matches, func(m Match) bool { return m.Rule == s.rule }); i >= 0 {
-			matches[i].Score = max(matches[i].Score, s.score)
+			matches[i] = slices.MaxFunc([]Match{matches[i], found}, func(a, b Match) int { return a.Score - b.Score })
 		} else {
-			matches = append(matches, Match{s.rule, s.score})
+			matches = append(matches, found)
 		}
 	}
 	slices.SortStableFunc(matches, func(a, b Match) int { return b.Score - a.Score })

@@ -60,7 +60,7 @@ var all = []*rule{
 	azureCredentialMissing, azureIssuerMismatch, azureSubjectMismatch, azureAudienceMismatch,
 	awsTrustDenies, awsTrustPrincipal, awsTrustAction, awsConditionKey, awsWildcardUnderEquals, awsTrustSubject, awsTrustCondition,
 	associationCrossAccount, gcpBindingMissing,
-	azureCredentialLimit, azureCredentialName, awsDuplicateKey, trustNoSubject, trustAcrossNamespaces, trustDefaultAccount, githubTrustOpen, gcpBindingConflict,
+	issuerReplaced, azureCredentialLimit, azureCredentialName, awsDuplicateKey, trustNoSubject, trustAcrossNamespaces, trustDefaultAccount, githubTrustOpen, gcpBindingConflict,
 
 	vaultModelMismatch, grantDoesNotWork, gcpMemberMalformed, grantMissing,
 }
@@ -71,7 +71,7 @@ func Catalog() []*finding.Rule {
 	for _, r := range all {
 		out = append(out, &r.Rule)
 	}
-	out = slices.Concat(out, consumer.Rules(), runTime, []*finding.Rule{&podsNotCreated, &clusterReportsError})
+	out = slices.Concat(out, consumer.Rules(), runTime, []*finding.Rule{&podsNotCreated, &clusterReportsError, ProviderOutputMissing, requestMalformed, SuppressionIneffective})
 	slices.SortStableFunc(out, func(a, b *finding.Rule) int { return position(a.Link) - position(b.Link) })
 	return out
 }

@@ -36,6 +36,9 @@ type Chart struct {
 	Download string
 	// PostRender holds kustomizations whose patches apply to what it renders.
 	PostRender []*inventory.Node
+	// These are as in inventory.Release.
+	ValuesAt, ValuesFile inventory.Origin
+	ValuesKey            string
 	// Draft is set for a chart that nothing deploys, which is rendered even if required values are missing.
 	Draft bool
 }

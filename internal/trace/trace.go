@@ -17,6 +17,8 @@ type World struct {
 	// Unread adds to the inventory's gaps what consumers could not check.
 	Unread []*inventory.Gap
 
+	// starts are all sign-ins and idle accounts, whether or not they have a path.
+	starts []*Path
 	// users lists the sign-ins that present each account's token.
 	users map[*inventory.Object][]*Path
 	// claimed holds the identities and associations that some path names.
@@ -61,6 +63,7 @@ func Build(inv *inventory.Inventory) *World {
 	var signIns []*consumer.SignIn
 	signIns, w.Unread = consumer.SignIns(w.Index)
 	var starts []*Path
+	defer func() { w.starts = starts }()
 	for _, s := range signIns {
 		starts = append(starts, w.start(s))
 	}

@@ -120,6 +120,9 @@ func Decide(m *sym.Matcher, p Principal, bindings []*inventory.Grant) Decision {
 	return best
 }
 
+// GivesTokens reports whether a predefined role lets its holder act as a service account.
+func GivesTokens(role string) bool { return role == WorkloadIdentityUser || role == tokenCreator }
+
 // Serves reports whether a node pool runs GKE's metadata server. What a pool with no mode does depends on its age.
 func Serves(pool *inventory.NodePool) sym.Tri {
 	switch pool.MetadataMode.Text {

@@ -3,6 +3,7 @@
 package files
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -33,6 +34,7 @@ type FS struct {
 	overlay map[string][]byte
 	// dirs maps the folders that have been listed to where they lead, and listed what is in them, but for links, to whether it is a folder.
 	dirs, listed sync.Map
+	marked       sync.Map
 }
 
 // New returns an FS that can read nothing yet, and names files relative to cwd.
@@ -210,6 +212,7 @@ func (f *FS) ReadDir(path string) ([]fs.DirEntry, error) {
 		return nil, err
 	}
 	entries, err := os.ReadDir(resolved)
+	entries = f.withNewFiles(path, entries)
 	if _, again := f.dirs.LoadOrStore(path, resolved); !again {
 		for _, e := range entries {
 			if e.Type().IsRegular() || e.IsDir() {
@@ -218,6 +221,28 @@ func (f *FS) ReadDir(path string) ([]fs.DirEntry, error) {
 		}
 	}
 	return entries, cause(err)
+}
+
+// A newFile is one that exists only in the overlay.
+type newFile struct {
+	fs.DirEntry
+	name string
+}
+
+func (n newFile) Name() string    { return n.name }
+func (newFile) IsDir() bool       { return false }
+func (newFile) Type() fs.FileMode { return 0 }
+
+func (f *FS) withNewFiles(dir string, entries []fs.DirEntry) []fs.DirEntry {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	for path := range f.overlay {
+		name := filepath.Base(path)
+		if i, there := slices.BinarySearchFunc(entries, name, func(e fs.DirEntry, name string) int { return strings.Compare(e.Name(), name) }); !there && filepath.Dir(path) == dir && name[0] != '<' {
+			entries = slices.Insert(entries, i, fs.DirEntry(newFile{name: name}))
+		}
+	}
+	return entries
 }
 
 // ReadFile returns a file's bytes. Errors give the cause only, since callers name the file.
@@ -253,7 +278,28 @@ func (f *FS) ReadFile(path string) ([]byte, error) {
 // ReadText returns a file as UTF-8 with \n line ends.
 func (f *FS) ReadText(path string) ([]byte, error) {
 	data, err := f.ReadFile(path)
-	return Decode(data), err
+	data = Decode(data)
+	f.Note(path, data)
+	return data, err
+}
+
+// Mark starts a comment that is meant for idpath.
+const Mark = "idpath:ignore"
+
+// Note remembers a file whose text holds the Mark.
+func (f *FS) Note(path string, text []byte) {
+	if bytes.Contains(text, []byte(Mark)) && !f.Downloaded(path) {
+		f.marked.Store(path, true)
+	}
+}
+
+// Marked lists the files read so far that hold the Mark.
+func (f *FS) Marked() (paths []string) {
+	for path := range f.marked.Range {
+		paths = append(paths, path.(string))
+	}
+	slices.Sort(paths)
+	return paths
 }
 
 // Walk calls visit for each file below dir, in order, with its path relative

@@ -81,6 +81,12 @@ func (d *deployer) argoChart(s *inventory.Node, dir string, namespace inventory.
 			d.gap("its Helm values do not parse: " + err.Error())
 		}
 	}
+	if c.ValuesKey = "helm.valuesObject"; helm.Get("valuesObject").Present() == sym.No && helm.String("values") != "" {
+		c.ValuesKey = "helm.values"
+	}
+	if c.ValuesAt = inventory.KeyOrigin(s.Items[0].Origin); inline.Present() == sym.No && len(c.Values) > 0 && len(c.Values[len(c.Values)-1].Items) > 0 {
+		c.ValuesFile = inventory.KeyOrigin(c.Values[len(c.Values)-1].Items[0].Origin)
+	}
 	c.Values = append(c.Values, inline)
 	for _, p := range helm.Each("parameters") {
 		set := source.Set{Name: p.Value("name"), Value: p.Value("value")}

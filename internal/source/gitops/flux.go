@@ -32,7 +32,7 @@ func (d *deployer) helmRelease() {
 	}
 	c := &source.Chart{
 		Meta: d.meta, Placement: d.placement(), Name: spec.Value("releaseName"), Namespace: spec.Value("targetNamespace").Else(d.Namespace),
-		Chart: chart.String("chart"), Version: chart.Value("version"),
+		Chart: chart.String("chart"), Version: chart.Value("version"), ValuesAt: d.Root.Get("kind").Origin, ValuesKey: "spec.values",
 	}
 	if target := spec.String("targetNamespace"); c.Name.Text == "" {
 		if c.Name = d.Name; target != "" {

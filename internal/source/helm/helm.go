@@ -46,7 +46,7 @@ type release struct {
 // Read reads one release.
 func (r *Reader) Read(c *source.Chart) *source.Result {
 	rel := &release{table: r.Symbols, request: c, result: &source.Result{}, Release: &inventory.Release{
-		Meta: c.Meta, Placement: c.Placement, Name: c.Name, Namespace: c.Namespace,
+		Meta: c.Meta, Placement: c.Placement, ValuesAt: c.ValuesAt, ValuesKey: c.ValuesKey, ValuesFile: c.ValuesFile, Name: c.Name, Namespace: c.Namespace,
 		Version: version.Helm(c.Version.Text), VersionText: c.Version.Text, VersionAt: inventory.FirstOf(c.Version.Origin, c.Origin),
 	}}
 	rel.Repository, rel.Chart = path.Split(c.Chart)

@@ -58,6 +58,7 @@ func (r *Reader) load(dir string, depth int, used *[]string) (*local, error) {
 			if data, err := r.FS.ReadFile(file); err == nil {
 				if textFile.MatchString(name) {
 					data = files.Decode(data)
+					r.FS.Note(file, data)
 				}
 				c.files, c.places[name] = append(c.files, &archive.BufferedFile{Name: name, Data: data}), r.FS.Rel(file)
 			}
@@ -148,7 +149,9 @@ func (rel *release) render(r *Reader, path string) error {
 			o := inventory.NewObject(doc, meta, rel.Namespace)
 			// A test hook runs only under helm test.
 			if o != nil && !strings.HasPrefix(o.Annotations().String("helm.sh/hook"), "test") {
-				rel.add(o)
+				if rel.add(o); o.Pod != nil || kind == "ServiceAccount" {
+					o.Reads = c.reads(name, kind)
+				}
 			}
 			if m := annotationsKey.FindStringSubmatch(documentOf(c.text(name), kind)); m != nil && kind == "ServiceAccount" {
 				instead = m[1]
@@ -163,6 +166,20 @@ func (rel *release) render(r *Reader, path string) error {
 	rel.result.Charts = missing
 	rel.noteIgnored(all.String(), instead)
 	return nil
+}
+
+var valuesKey = regexp.MustCompile(`\.Values\.([\w.]+)`)
+
+// reads lists the values keys in the part of a template that makes a kind, as the release's values have them.
+func (c *local) reads(template, kind string) (keys []string) {
+	prefix := ""
+	if sub, _, ok := strings.Cut(strings.TrimPrefix(template, "charts/"), "/templates/"); ok {
+		prefix = sub + "."
+	}
+	for _, m := range valuesKey.FindAllStringSubmatch(documentOf(c.text(template), kind), -1) {
+		keys = append(keys, prefix+m[1])
+	}
+	return keys
 }
 
 // missingDependencies asks for each enabled subchart that is not vendored to be read as a remote chart.
@@ -180,15 +197,23 @@ func (rel *release) missingDependencies(c *local) []*source.Chart {
 			Chart: dep.String("name"), Repository: dep.String("repository"), Version: dep.Value("version"),
 			Values: []*inventory.Node{inventory.NewMap("", dep.Origin, dep.Value("alias").Node("nameOverride"), values.Get("global")), values.Get(key)},
 		}
+		sub.ValuesAt, sub.ValuesKey = rel.ValuesAt, rel.ValuesKey+"."+key
 		sub.Address, sub.Origin = "dependency "+key+" of "+rel.Address, inventory.FirstOf(dep.Get("name").Origin, rel.Origin)
 		out = append(out, sub)
 	}
 	return out
 }
 
+var kindLine = regexp.MustCompile(`(?m)^kind:\s*["']?(\w+)`)
+
 // documentSpan finds the part of a template that makes an object of this kind.
 func documentSpan(text, kind string) (start, end int) {
-	m := regexp.MustCompile(`(?m)^kind:\s*["']?` + regexp.QuoteMeta(kind) + `\b`).FindStringIndex(text)
+	var m []int
+	for _, found := range kindLine.FindAllStringSubmatchIndex(text, -1) {
+		if m == nil && text[found[2]:found[3]] == kind {
+			m = found
+		}
+	}
 	if m == nil {
 		return 0, len(text)
 	}

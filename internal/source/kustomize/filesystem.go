@@ -225,6 +225,7 @@ func (fs *fileSystem) chart(dir string, k, entry *inventory.Node) {
 		Namespace: fs.kustomization(fs.request.Dir).Value("namespace").Else(k.Value("namespace")).Else(entry.Value("namespace")).Or("default"),
 	}
 	c.Address, c.Origin = "helmCharts entry "+c.Chart, entry.Origin
+	c.ValuesAt, c.ValuesKey = entry.Get("name").Origin, "valuesInline"
 	if len(k.Each("patches")) > 0 || dir != fs.request.Dir {
 		c.Doubt = "the overlay's patches are not applied to what " + c.Address + " renders"
 	}

@@ -38,7 +38,7 @@ func eksCluster(r *reader, b *eval.Block) {
 	r.Clusters = append(r.Clusters, &inventory.Cluster{
 		Meta: r.meta(b), Cloud: inventory.AWS, Declared: !isData(b), Name: b.Value("name"), ID: b.Attr("arn"),
 		Endpoints: []string{b.Attr("endpoint")}, Version: version.Tag(b.Text("version")), Account: awsAccount(b),
-		Issuer:  attribute(b, eksIssuer),
+		Issuer: attribute(b, eksIssuer), FormerIssuer: b.Former(eksIssuer),
 		Managed: block(b.Arg("compute_config")).Value("enabled").Bool(sym.No),
 	})
 }

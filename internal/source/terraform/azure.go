@@ -52,7 +52,7 @@ func aksCluster(r *reader, b *eval.Block) {
 	c := &inventory.Cluster{
 		Meta: r.meta(b), Cloud: inventory.Azure, Declared: !isData(b), Name: b.Value("name"), ID: b.Attr("id"),
 		Endpoints: []string{b.Attr("kube_config.0.host"), b.Attr("fqdn")}, Version: version.Tag(b.Text("kubernetes_version")),
-		Account: tenant(b).(string), Issuer: attribute(b, "oidc_issuer_url"),
+		Account: tenant(b).(string), Issuer: attribute(b, "oidc_issuer_url"), FormerIssuer: b.Former("oidc_issuer_url"),
 		Environment: strings.ToLower(b.Provider().Text("environment")),
 	}
 	issuer, webhook := b.Value("oidc_issuer_enabled"), b.Value("workload_identity_enabled")

@@ -19,7 +19,7 @@ func helmRelease(r *reader, b *eval.Block) {
 	table := r.Symbols
 	c := &source.Chart{
 		Meta: r.meta(b), Placement: placement(b), Name: b.Value("name"), Namespace: b.Value("namespace").Or("default"),
-		Chart: b.Text("chart"), Repository: b.Text("repository"), Version: b.Value("version"),
+		ValuesAt: b.Meta().Origin, ValuesKey: "values", Chart: b.Text("chart"), Repository: b.Text("repository"), Version: b.Value("version"),
 	}
 	if !strings.Contains(c.Repository+c.Chart, "://") {
 		if path := files.Join(files.Join(r.module.Dir, c.Repository), c.Chart); r.FS.IsDir(path) || r.FS.IsFile(path) {
@@ -50,6 +50,13 @@ func helmRelease(r *reader, b *eval.Block) {
 			}
 			c.Sets = append(c.Sets, s)
 		}
+	}
+	// Values that the user keeps in a file of their own are added to there.
+	if n := len(c.Values); n > 0 && c.Values[n-1].Kind == inventory.Map && len(c.Values[n-1].Items) > 0 && b.Meta().Module == nil {
+		c.ValuesFile = inventory.KeyOrigin(c.Values[n-1].Items[0].Origin)
+	}
+	if b.Meta().Module != nil {
+		c.ValuesAt = nil
 	}
 	r.Charts = append(r.Charts, c)
 }

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/idpath/idpath/internal/version"
+
 	"github.com/idpath/idpath/internal/inventory"
 	"github.com/idpath/idpath/internal/source"
 	"github.com/idpath/idpath/internal/source/files"
@@ -146,6 +148,10 @@ func joinTables[V any](tables ...map[string]V) map[string]V {
 
 // Read evaluates a root module.
 func (l *Loader) Read(s *Sources, in Inputs, unit *inventory.Unit) *source.Result {
+	unit.Pinned = func(provider string) version.Range {
+		allowed, _ := l.newReader(s.Parse(), in, nil).providerVersion(provider)
+		return allowed
+	}
 	read := func() *source.Result { return l.read(s.Parse(), in, unit) }
 	return detach(read(), sync.OnceValue(read))
 }

@@ -205,7 +205,15 @@ func (b *Block) Address() string {
 
 // Meta describes the instance for the inventory.
 func (b *Block) Meta() inventory.Meta {
-	return inventory.Meta{Address: b.Address(), Origin: b.env.at(b.def), When: b.when, Doubt: b.env.doubt}
+	m := inventory.Meta{Address: b.Address(), Origin: b.env.at(b.def), When: b.when, Doubt: b.env.doubt}
+	for s := b.env.Scope; s.foreign(); s = s.call.env.Scope {
+		m.Module = &inventory.Module{Declares: s.Module.Declares}
+		if v, ok := s.preset["model_version"]; ok && v.Type() == cty.Number {
+			number, _ := v.AsBigFloat().Int64()
+			m.Module.Major = int(number / 1000)
+		}
+	}
+	return m
 }
 
 // Scope is the module instance that holds the block.

@@ -23,6 +23,8 @@ type State struct {
 	File      string
 	resources map[string]*storedResource
 	variables map[string]cty.Value
+	// replaced holds the attributes that resources have before a plan replaces them.
+	replaced *State
 }
 
 type storedResource struct {
@@ -50,6 +52,13 @@ type stateFile struct {
 		Values *shownValues
 	} `json:"prior_state"`
 	Variables map[string]struct{ Value json.RawMessage }
+	Changes   []struct {
+		Address string
+		Change  struct {
+			Actions []string
+			Before  map[string]json.RawMessage
+		}
+	} `json:"resource_changes"`
 }
 
 type shownValues struct {
@@ -92,6 +101,13 @@ func ParseState(f File) (*State, error) {
 		s.addShown(file.Prior.Values, true)
 		s.addShown(file.Values, false)
 		s.addShown(file.Planned, false)
+		s.replaced = &State{resources: map[string]*storedResource{}}
+		for _, c := range file.Changes {
+			if slices.Contains(c.Change.Actions, "delete") && slices.Contains(c.Change.Actions, "create") {
+				delete(c.Change.Before, "name") // it may be why
+				s.replaced.resources[c.Address] = &storedResource{attrs: c.Change.Before}
+			}
+		}
 		for name, v := range file.Variables {
 			s.variables[name] = fromJSON(v.Value)
 		}
@@ -253,6 +269,17 @@ func (b *Block) Stored(path string) string {
 	v, _ := b.stored(path)
 	text, _ := primitive(v)
 	return text
+}
+
+// Former is a scalar attribute that the resource loses when a plan replaces it, or "".
+func (b *Block) Former(path string) string {
+	state := b.env.opts.State
+	if state == nil {
+		return ""
+	}
+	b.env.opts.State = state.replaced
+	defer func() { b.env.opts.State = state }()
+	return b.Stored(path)
 }
 
 // StoredNearby returns what a pattern captures in one attribute of the stored

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/idpath/idpath/internal/finding"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/idpath/idpath/internal/explain"
+	"github.com/idpath/idpath/internal/report"
+	"github.com/idpath/idpath/internal/rules"
+	"github.com/idpath/idpath/internal/source/files"
+)
+
+// maxLog is how much of the end of a log is read.
+const maxLog = 8 << 20
+
+func explainCommand(p Process) *cobra.Command {
+	var s sources
+	var paths []string
+	options, format := report.TextOptions{Colour: p.colour()}, newChoice("text", "json")
+	cmd := &cobra.Command{
+		Use:   "explain [TEXT | RULE]",
+		Short: "From an error or a log to its causes",
+		Long: `List the likely causes of an error, or of the errors in a log on standard input. With --in or --live,
+say which of them applies, and where. It never prints a token that the log holds.
+
+Exit status: 0 if the text is recognised, 1 if not, 2 if it could not run.`,
+		Example: `  idpath explain 'AADSTS700213: No matching federated identity record found'
+  kubectl logs deploy/api | idpath explain --in .
+  kubectl describe pod api-0 | idpath explain --live`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			text, err := p.textOf(args, paths)
+			if err != nil {
+				return err
+			}
+			e := explain.Text(text)
+			if len(e.Causes) > 0 && (len(paths) > 0 || s.live.on) {
+				if parts := strings.Split(e.Facts["subject"], ":"); s.live.on && !s.live.everywhere && s.namespace == "" && len(parts) == 4 {
+					s.namespace = parts[2]
+				}
+				checked, err := s.open(cmd.Context(), p, paths)
+				if err != nil {
+					return err
+				}
+				explain.Confirm(e, checked.Report, checked.Worlds)
+				options.Source = sourceLines(checked.FS, checked.Worlds)
+			}
+			switch rule := rules.ByID(strings.TrimSpace(text)); {
+			case format.value == "json":
+				err = report.JSON(p.Stdout, e)
+			case rule != nil && options.Source == nil:
+				err = report.RuleDetails(p.Stdout, []*finding.Rule{rule})
+			case len(e.Causes) > 0:
+				err = report.Explanation(p.Stdout, e, options)
+			}
+			if err == nil && len(e.Causes) == 0 {
+				p.say("that holds no error about signing in that idpath knows; idpath check looks at the set-up itself")
+				return errFound
+			}
+			return err
+		},
+	}
+	s.addFlags(cmd.Flags(), "look only at")
+	cmd.Flags().StringArrayVar(&paths, "in", nil, "confirm the cause in the files under `PATH`")
+	cmd.Flags().Var(format, "format", "how to print the result")
+	cmd.Flags().BoolVarP(&options.Verbose, "verbose", "v", false, "describe every possible cause")
+	return cmd
+}
+
+func (p Process) textOf(args, paths []string) (string, error) {
+	if len(args) > 0 && args[0] != "-" {
+		return strings.Join(args, " "), nil
+	}
+	if file, ok := p.Stdin.(*os.File); p.Stdin == nil || slices.Contains(paths, "-") || len(args) == 0 && ok && term.IsTerminal(int(file.Fd())) {
+		return "", errors.New("explain needs an error's text\nhint: give it in quotes, or pipe a log in")
+	}
+	var tail []byte
+	for {
+		more, err := io.ReadAll(io.LimitReader(p.Stdin, maxLog))
+		if tail = append(tail, more...); err != nil || len(more) < maxLog {
+			return string(files.Decode(tail[max(0, len(tail)-maxLog)&^1:])), err
+		}
+		tail = tail[len(tail)-maxLog:]
+	}
+}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/idpath/idpath/internal/config"
+	"github.com/idpath/idpath/internal/finding"
+	"github.com/idpath/idpath/internal/rules"
+	"github.com/idpath/idpath/internal/source/files"
+)
+
+// suppress applies the settings' suppressions and those in comments, and warns of each that does nothing.
+func (in *inputs) suppress(r *finding.Report, fs *files.FS) {
+	var all []finding.Suppression
+	for _, path := range fs.Marked() {
+		text, _ := fs.ReadText(path) // it has been read before
+		all = append(all, config.Comments(fs.Rel(path), text)...)
+	}
+	comments := len(all)
+	if in.config != nil {
+		all = append(all, in.config.Suppressions...)
+	}
+	used := map[int]bool{}
+	r.Suppress(func(f finding.Finding, p *finding.Path) (reason string) {
+		for i, s := range all {
+			here := s.Files == "" || s.Files == f.Location.File && s.Line == f.Location.Line || s.Line == 0 && doublestar.MatchUnvalidated(s.Files, f.Location.File)
+			chosen := selection{s.Workload, s.Namespace}
+			if s.Rule == f.Rule && s.Reason != "" && here && (chosen == selection{} || p != nil && chosen.keeps(*p)) {
+				reason, used[i] = cmp.Or(reason, s.Reason), true
+			}
+		}
+		return reason
+	})
+	for i, s := range all {
+		rule := rules.ByID(s.Rule)
+		f := finding.Finding{
+			Rule: rules.SuppressionIneffective.ID, Severity: finding.Warning, Link: cmp.Or(rule, rules.SuppressionIneffective).Link, Location: s.At,
+			Message: "the suppression of " + s.Rule + " matches no finding", Fix: "remove it, or put it on or above the line that the finding names", Related: []finding.Related{}, Paths: []int{},
+		}
+		switch {
+		case used[i], i >= comments && !in.whole, rule != nil && rule.Only != "" && s.Reason != "":
+			continue // it may be for what this run has not looked at
+		case rule == nil:
+			f.Message, f.Fix = fmt.Sprintf("a suppression names %q, which is no rule", s.Rule), "idpath rules lists them"
+		case s.Reason == "":
+			f.Message, f.Fix = "the suppression of "+s.Rule+" gives no reason, so it has no effect", "write it as # "+files.Mark+" "+s.Rule+" REASON"
+		}
+		r.Findings = append(r.Findings, f)
+	}
+}
+
+func readBaseline(fs *files.FS, name string) (*finding.Report, error) {
+	old, path := &finding.Report{}, fs.Abs(name)
+	err := fs.Allow(path)
+	if err == nil {
+		var text []byte
+		if text, err = fs.ReadText(path); err == nil && (json.Unmarshal(text, old) != nil || old.Schema == 0 || old.Paths == nil) {
+			err = errors.New("it is no report of idpath check")
+		}
+	}
+	if err == nil && (old.Schema != finding.Schema || old.Baseline != nil || slices.ContainsFunc(old.Paths, func(p finding.Path) bool { return p.Workload == nil && p.ServiceAccount == nil })) {
+		err = fmt.Errorf("it is not a whole report of schema %d", finding.Schema)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--baseline %s: %w\nhint: make one with idpath check --format json, with no --baseline", name, err)
+	}
+	return old, nil
+}

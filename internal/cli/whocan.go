@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/idpath/idpath/internal/finding"
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/report"
+	"github.com/idpath/idpath/internal/source"
+	"github.com/idpath/idpath/internal/source/files"
+	"github.com/idpath/idpath/internal/sym"
+)
+
+func whoCanCommand(p Process) *cobra.Command {
+	var s sources
+	format := newChoice("text", "json")
+	cmd := &cobra.Command{
+		Use:   "who-can IDENTITY [PATH...]",
+		Short: "List the accounts, workloads and outside subjects that can use an identity",
+		Long: `List each trust of an identity with the accounts and workloads in view that it lets in, and mark those that nothing uses.
+IDENTITY is a name, a Terraform address, a role's ARN, a client id or an e-mail. With --live it reads every namespace.`,
+		Example: "  idpath who-can shop-orders .\n  idpath who-can arn:aws:iam::111122223333:role/orders --live",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return fmt.Errorf("who-can needs an identity\nhint: write it as in idpath who-can shop-orders")
+			}
+			s.live.also, s.live.everywhere = wantedAs(args[0]), s.live.everywhere || s.live.on && s.namespace == ""
+			all, err := s.live.look(cmd.Context(), p, files.New(p.Dir), &s.inputs, args[1:])
+			if err != nil {
+				return err
+			}
+			var found []finding.Access
+			var others []string
+			for _, v := range all {
+				// What runs now is what can get in now.
+				w := cmp.Or(v.now, v.meant)
+				for _, identity := range w.Identities {
+					if others = append(others, w.Symbols.Show(identity.Address)); isCalled(w.Symbols, identity, args[0]) {
+						access := w.WhoCan(identity)
+						access.Scope = strings.TrimSuffix(access.Scope+" of "+v.environment, " of ")
+						found = append(found, access)
+					}
+				}
+				for _, g := range w.Gaps {
+					if g.Needs != "" && g.Hides&inventory.HidesIdentities != 0 {
+						p.say("warning: %s: %s", g.What, g.Reason)
+					}
+				}
+			}
+			switch {
+			case len(found) == 0:
+				return fmt.Errorf("no identity in view is %s\nhint: those in view: %s", args[0], someOf(others))
+			case format.value == "json":
+				return report.JSON(p.Stdout, struct {
+					Schema     int              `json:"schema"`
+					Identities []finding.Access `json:"identities"`
+				}{finding.Schema, found})
+			}
+			return report.Access(p.Stdout, found, p.colour())
+		},
+	}
+	s.addFlags(cmd.Flags(), "with --live, read only")
+	cmd.Flags().Var(format, "format", "how to print the result")
+	return cmd
+}
+
+func isCalled(t *sym.Table, identity *inventory.Identity, name string) bool {
+	return slices.Contains([]string{t.Show(identity.Address), t.Show(identity.Name.Text)}, name) || t.Matcher().MatchFold(identity.ID.Text, name) == sym.Yes
+}
+
+// wantedAs says which clouds to ask for an identity, by the form of its name.
+func wantedAs(name string) map[inventory.Cloud][]source.Wanted {
+	switch byID := []source.Wanted{{ID: name}}; {
+	case strings.HasPrefix(name, "arn:"):
+		return map[inventory.Cloud][]source.Wanted{inventory.AWS: byID}
+	case strings.Contains(name, "@"):
+		return map[inventory.Cloud][]source.Wanted{inventory.GCP: byID}
+	case sym.GUID.Fits(name):
+		return map[inventory.Cloud][]source.Wanted{inventory.Azure: byID}
+	}
+	return map[inventory.Cloud][]source.Wanted{"": {{Name: name}}}
+}
+
+// someOf lists a few choices.
+func someOf(choices []string) string {
+	const most = 10
+	if choices = slices.Compact(slices.Sorted(slices.Values(choices))); len(choices) > most {
+		choices = append(choices[:most], "...")
+	}
+	return cmp.Or(strings.Join(choices, ", "), "none")
+}

@@ -1,0 +1,241 @@
+// Package edit changes YAML, JSON and HCL in place, touching only the bytes that it must.
+package edit
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+
+	"github.com/idpath/idpath/internal/inventory"
+	"github.com/idpath/idpath/internal/sym"
+)
+
+// An Edit is one change, at a place that an origin gave. Exactly one of its operations is set.
+type Edit struct {
+	At inventory.Pos
+
+	// Merge is laid over the map or block that holds At, or the one Up levels above that. Maps merge, lists gain items, and Null removes.
+	// In a list, the key #NAME is the item of that name. With Existing, its first key must be there already.
+	Merge    *inventory.Node
+	Up       int
+	Existing bool
+	// Drop removes the list item or nested block that holds At.
+	Drop bool
+	// Value replaces the scalar at At, which now gives Old.
+	Value *inventory.Node
+	Old   string
+	// Pattern is replaced by With, where it first matches on the line from At on.
+	Pattern *regexp.Regexp
+	With    string
+	// Add goes after the top-level block or document that holds At, or with no line at the end of the file, which may be new.
+	Add string
+	// Copy repeats the top-level block that holds At under this name, with Merge laid over the copy.
+	Copy string
+	// Remove deletes the top-level block or document that holds At.
+	Remove bool
+}
+
+// Expression is a value that only HCL can hold.
+func Expression(key, source string) *inventory.Node {
+	return &inventory.Node{Kind: inventory.Unknown, Key: key, Text: source}
+}
+
+// asBlock, as the Text of a map, makes it a nested block in HCL.
+const asBlock = "block"
+
+// Block is a map that HCL writes as a nested block.
+func Block(key string, items ...*inventory.Node) *inventory.Node {
+	n := inventory.NewMap(key, nil, items...)
+	n.Text = asBlock
+	return n
+}
+
+var (
+	errNoPlace = errors.New("the place is written in a way that cannot be edited safely")
+	// ErrNotKnown is the answer for a value that exists only after an apply, where only a literal can stand.
+	ErrNotKnown = errors.New("the value is not known before an apply")
+)
+
+// A splice replaces the bytes from start to end.
+type splice struct {
+	start, end int
+	text       string
+}
+
+// A document is one file being edited. Every edit is placed in its text as it was at the start.
+type document struct {
+	name, text string
+	table      *sym.Table
+	splices    []splice
+}
+
+// Apply makes edits to one file's text, which has \n line ends.
+func Apply(t *sym.Table, name, text string, edits []Edit) (string, error) {
+	d := &document{name: name, text: text, table: t}
+	for _, e := range edits {
+		if err := d.plan(e); err != nil {
+			return "", fmt.Errorf("%s: %w", e.At, err)
+		}
+	}
+	out, err := d.result()
+	// A file that terraform fmt would leave alone stays so.
+	if err == nil && d.isHCL() && string(hclwrite.Format([]byte(text))) == text {
+		out = string(hclwrite.Format([]byte(out)))
+	}
+	return out, err
+}
+
+func (d *document) result() (string, error) {
+	slices.SortStableFunc(d.splices, func(a, b splice) int { return a.start - b.start })
+	var out strings.Builder
+	at := 0
+	for _, s := range slices.Compact(d.splices) {
+		// Two blocks that are removed may both claim the blank line between them.
+		if s.text == "" && s.start == at-1 && d.text[s.start] == '\n' {
+			s.start++
+		}
+		if s.start < at {
+			return "", errNoPlace
+		}
+		if d.table.HasToken(s.text) {
+			return "", ErrNotKnown
+		}
+		out.WriteString(d.text[at:s.start] + s.text)
+		at = s.end
+	}
+	return out.String() + d.text[at:], nil
+}
+
+func (d *document) isHCL() bool {
+	return slices.Contains([]string{".tf", ".tofu", ".tfvars"}, strings.ToLower(path.Ext(d.name)))
+}
+
+func (d *document) put(start, end int, text string) {
+	d.splices = append(d.splices, splice{start, end, text})
+}
+
+func (d *document) plan(e Edit) error {
+	at := d.offset(0, e.At.Line, e.At.Column)
+	switch {
+	case e.Add != "" && e.At.Line == 0:
+		d.add(len(d.text), e.Add)
+		return nil
+	case e.Pattern != nil:
+		line := d.text[at:d.lineEnd(at)]
+		m := e.Pattern.FindStringSubmatchIndex(line)
+		if m == nil {
+			return errNoPlace
+		}
+		d.put(at+m[0], at+m[1], string(e.Pattern.ExpandString(nil, e.With, line, m)))
+		return nil
+	case d.isHCL():
+		return d.planHCL(e, at)
+	case e.Value != nil:
+		return d.replaceText(at, e.Old, e.Value)
+	}
+	start, end := d.documentAround(at)
+	switch {
+	case e.Add != "":
+		d.add(end, e.Add)
+	case e.Remove:
+		if start == 0 && end < len(d.text) {
+			end = d.nextLine(end) // the separator goes with it
+		}
+		d.put(start, end, "")
+	default:
+		return d.planYAML(e, at, start, end)
+	}
+	return nil
+}
+
+// add puts a block or document at the start of a line, or at the end of the text.
+func (d *document) add(at int, text string) {
+	switch {
+	case d.isHCL():
+		if text = string(hclwrite.Format([]byte(text))); d.text != "" || len(d.splices) > 0 {
+			text = "\n" + text
+		}
+	case d.text != "" || len(d.splices) > 0:
+		text = "---\n" + text
+	}
+	d.insertLines(at, text)
+}
+
+func (d *document) insertLines(at int, lines string) {
+	if at > 0 && d.text[at-1] != '\n' {
+		lines = "\n" + strings.TrimSuffix(lines, "\n")
+	}
+	d.put(at, at, lines)
+}
+
+// offset finds a line and column, counted from the start of a line.
+func (d *document) offset(at, line, column int) int {
+	for range line - 1 {
+		at = d.nextLine(at)
+	}
+	for i := range d.text[at:] {
+		if column--; column <= 0 || d.text[at+i] == '\n' {
+			return at + i
+		}
+	}
+	return len(d.text)
+}
+
+func (d *document) lineStart(at int) int { return strings.LastIndex(d.text[:at], "\n") + 1 }
+
+func (d *document) lineEnd(at int) int {
+	line, _, _ := strings.Cut(d.text[at:], "\n")
+	return at + len(line)
+}
+
+func (d *document) nextLine(at int) int { return min(d.lineEnd(at)+1, len(d.text)) }
+
+func (d *document) indentAt(at int) string {
+	line := d.text[d.lineStart(at):d.lineEnd(at)]
+	return line[:len(line)-len(strings.TrimLeft(line, " \t"))]
+}
+
+func (d *document) startsLine(at int) bool {
+	return strings.TrimSpace(d.text[d.lineStart(at):at]) == ""
+}
+
+func indent(text, by string) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		if line != "\n" {
+			out.WriteString(by)
+		}
+		out.WriteString(line)
+	}
+	return out.String()
+}
+
+// withoutRemovals is what is left of a value where there is nothing to remove from, or nil.
+func withoutRemovals(n *inventory.Node) *inventory.Node {
+	if n.Kind == inventory.Null {
+		return nil
+	}
+	out := *n
+	out.Items = nil
+	for _, item := range n.Items {
+		if kept := withoutRemovals(item); kept != nil {
+			out.Items = append(out.Items, kept)
+		}
+	}
+	if len(n.Items) > 0 && len(out.Items) == 0 {
+		return nil
+	}
+	// Items that are chosen by name make a list.
+	if len(out.Items) > 0 && strings.HasPrefix(out.Items[0].Key, "#") {
+		out.Kind = inventory.List
+		for i, item := range out.Items {
+			out.Items[i] = inventory.NewMap("", nil, inventory.Text(item.Key[1:], nil).Node("name")).Merge(item.Under(""))
+		}
+	}
+	return &out
+}

@@ -1,0 +1,320 @@
+package edit
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/idpath/idpath/internal/inventory"
+)
+
+// A region is YAML within a file: a document, a block scalar or a heredoc.
+type region struct {
+	*document
+	start, end int
+}
+
+func (d *document) documentAround(at int) (start, end int) {
+	separates := func(line int) bool { return strings.HasPrefix(d.text[line:], "---") }
+	for start = d.lineStart(at); start > 0 && !separates(start); {
+		start = d.lineStart(start - 1)
+	}
+	for end = d.nextLine(at); end < len(d.text) && !separates(end); {
+		end = d.nextLine(end)
+	}
+	return start, end
+}
+
+func (r region) at(y *yaml.Node) int { return r.offset(r.start, y.Line, y.Column) }
+
+// parse returns nil for a region that holds nothing.
+func (r region) parse() (*yaml.Node, error) {
+	var doc yaml.Node
+	// A template's directives are read as comments, which keeps every offset.
+	if err := yaml.Unmarshal([]byte(strings.ReplaceAll(r.text[r.start:r.end], "%{", "#{")), &doc); err != nil {
+		return nil, errNoPlace
+	}
+	return append(doc.Content, nil)[0], nil
+}
+
+func (d *document) planYAML(e Edit, at, start, end int) error {
+	r := region{d, start, end}
+	y, err := r.parse()
+	if err != nil || y == nil {
+		return r.mergeTop(e.Merge)
+	}
+	// chain leads from the top to what is at the offset.
+	chain := []*yaml.Node{y}
+	for len(y.Content) > 0 {
+		i := max(0, slices.IndexFunc(append(slices.Clip(y.Content), nil), func(child *yaml.Node) bool { return child == nil || r.at(child) > at })-1)
+		y = y.Content[i]
+		chain = append(chain, y)
+	}
+	if y.Style&yaml.LiteralStyle != 0 && at >= r.nextLine(r.at(y)) {
+		inner := r.inside(y)
+		return d.planYAML(e, at, inner.start, inner.end)
+	}
+	for i, y := range slices.Backward(chain) {
+		if y.Kind != yaml.MappingNode {
+			continue
+		}
+		switch e.Up--; {
+		case e.Up >= 0:
+		case e.Drop && i > 0 && chain[i-1].Kind == yaml.SequenceNode:
+			return r.remove(chain[i-1], slices.Index(chain[i-1].Content, y))
+		case e.Merge == nil || e.Copy != "" || e.Existing && find(y, e.Merge.Items[0].Key) < 0:
+			return errNoPlace
+		default:
+			return r.merge(y, e.Merge)
+		}
+	}
+	return errNoPlace
+}
+
+func (r region) mergeTop(tree *inventory.Node) error {
+	y, err := r.parse()
+	switch {
+	case err != nil || tree == nil:
+		return errNoPlace
+	case y != nil && y.Kind == yaml.MappingNode:
+		return r.merge(y, tree)
+	}
+	r.insertLines(r.end, indent(YAML(withoutRemovals(tree)), r.indentAt(r.start)))
+	return nil
+}
+
+// inside is the text of a block scalar.
+func (r region) inside(y *yaml.Node) region {
+	return region{r.document, r.nextLine(r.at(y)), r.extent(r.at(y), len(r.indentAt(r.at(y))), false)}
+}
+
+// extent is the end of the last line of what starts at an offset in a column. A key's list may stand in its column.
+func (r region) extent(at, column int, isKey bool) (end int) {
+	end = r.nextLine(at)
+	for line := end; line < r.end; line = r.nextLine(line) {
+		text, depth := strings.TrimSpace(r.text[line:r.lineEnd(line)]), len(r.indentAt(line))
+		switch {
+		case text == "" || text[0] == '#' && depth <= column:
+		case depth > column || isKey && depth == column && strings.HasPrefix(text+" ", "- "):
+			end = r.nextLine(line)
+		default:
+			return end
+		}
+	}
+	return end
+}
+
+// find returns the index of a key in a map, or of the item #NAME in a list.
+func find(y *yaml.Node, key string) int {
+	for i, child := range y.Content {
+		if y.Kind == yaml.MappingNode && i%2 == 0 && child.Value == key {
+			return i
+		}
+		if name := find(child, "name"); y.Kind == yaml.SequenceNode && name >= 0 && "#"+child.Content[name+1].Value == key {
+			return i
+		}
+	}
+	return -1
+}
+
+// merge lays a tree over a map or list.
+func (r region) merge(y *yaml.Node, tree *inventory.Node) error {
+	if y.Anchor != "" {
+		return errNoPlace // whatever else uses it would change too
+	}
+	fresh := &inventory.Node{Kind: tree.Kind}
+	var gone []int
+	for _, item := range tree.Items {
+		var err error
+		switch i := find(y, item.Key); {
+		case i < 0 || tree.Kind == inventory.List:
+			fresh.Items = append(fresh.Items, item)
+		case item.Kind == inventory.Null:
+			gone = append(gone, i)
+		case y.Kind == yaml.SequenceNode:
+			err = r.merge(y.Content[i], item)
+		default:
+			err = r.mergeValue(y, i, item)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if fresh = withoutRemovals(fresh); fresh != nil && len(fresh.Items) > 0 {
+		if err := r.extend(y, fresh); err != nil {
+			return err
+		}
+	}
+	for _, i := range gone {
+		if err := r.remove(y, i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r region) mergeValue(parent *yaml.Node, i int, value *inventory.Node) error {
+	key, y := parent.Content[i], parent.Content[i+1]
+	start, end := r.scalarAround(r.at(y))
+	below := strings.Repeat(" ", key.Column+1)
+	empty := y.ShortTag() == "!!null" || y.Style&yaml.FlowStyle != 0 && len(y.Content) == 0
+	// Nothing is there to remove from.
+	if _, whole := map[yaml.Kind]bool{yaml.MappingNode: true, yaml.SequenceNode: true}[y.Kind]; empty || !whole && y.Style&yaml.LiteralStyle == 0 {
+		if value = withoutRemovals(value); value == nil {
+			return nil
+		}
+	}
+	switch nested := value.Kind == inventory.Map || value.Kind == inventory.List; {
+	case !nested && y.Kind == yaml.ScalarNode && y.Value == "" && y.Style == 0:
+		r.put(r.at(y), r.at(y), " "+yamlScalar(value))
+	case !nested && y.Kind == yaml.ScalarNode && y.Style&(yaml.LiteralStyle|yaml.FoldedStyle) == 0:
+		r.put(start, end, r.inline(value))
+	case !nested:
+		return errNoPlace
+	case parent.Style&yaml.FlowStyle == 0 && y.Line == key.Line && (empty || y.Kind == yaml.AliasNode && value.Kind == inventory.Map):
+		text, colon := YAML(value), r.at(key)+strings.LastIndex(r.text[r.at(key):r.at(y)], ":")+1
+		if y.Kind == yaml.AliasNode {
+			text = "<<: *" + y.Value + "\n" + text
+		} else if end = colon; y.Kind != yaml.ScalarNode {
+			end = r.closer(r.at(y)) + 1
+		} else if y.Value != "" {
+			end = r.at(y) + len(y.Value)
+		}
+		r.put(colon, end, "")
+		r.insertLines(r.nextLine(r.at(key)), indent(text, below))
+	case y.Style&yaml.LiteralStyle != 0:
+		return r.inside(y).mergeTop(value)
+	case y.Kind == yaml.ScalarNode && value.Kind == inventory.List && !empty:
+		r.put(start, end, "["+r.text[start:end]+", "+r.inline(value)[1:])
+	case y.Kind == yaml.MappingNode || y.Kind == yaml.SequenceNode:
+		return r.merge(y, value)
+	default:
+		return errNoPlace
+	}
+	return nil
+}
+
+// extend adds entries at the end of a map or list.
+func (r region) extend(y *yaml.Node, fresh *inventory.Node) error {
+	if (y.Kind == yaml.MappingNode) != (fresh.Kind == inventory.Map) {
+		return errNoPlace
+	}
+	if y.Style&yaml.FlowStyle == 0 {
+		last := y.Content[len(y.Content)-1]
+		if y.Kind == yaml.MappingNode {
+			last = y.Content[len(y.Content)-2]
+		}
+		column := y.Column - 1
+		r.insertLines(r.extent(r.at(last), column, y.Kind == yaml.MappingNode), indent(YAML(fresh), strings.Repeat(" ", column)))
+		return nil
+	}
+	text, at := r.inline(fresh), len(strings.TrimRight(r.text[:r.closer(r.at(y))], " \t\n,"))
+	if text = text[1 : len(text)-1]; len(y.Content) > 0 && r.startsLine(r.at(y.Content[0])) {
+		text = ",\n" + r.indentAt(r.at(y.Content[0])) + text
+	} else if len(y.Content) > 0 {
+		text = ", " + text
+	}
+	r.put(at, at, text)
+	return nil
+}
+
+var brackets = regexp.MustCompile(quotedText.String() + `|\s#.*|[\[\]{}]`)
+
+// closer finds the bracket that closes the one at an offset.
+func (r region) closer(at int) int {
+	depth := 0
+	for _, m := range brackets.FindAllStringIndex(r.text[at:r.end], -1) {
+		if depth += strings.Count("[{", r.text[at+m[0]:at+m[1]]) - strings.Count("]}", r.text[at+m[0]:at+m[1]]); depth == 0 {
+			return at + m[0]
+		}
+	}
+	return r.end - 1
+}
+
+// remove deletes the entry whose key, or the item, has this index.
+func (r region) remove(y *yaml.Node, i int) error {
+	at, step := r.at(y.Content[i]), map[bool]int{true: 2, false: 1}[y.Kind == yaml.MappingNode]
+	hasNext := i+step < len(y.Content)
+	switch {
+	case y.Style&yaml.FlowStyle != 0 && hasNext, step == 2 && !r.startsLine(at) && hasNext:
+		r.put(at, r.at(y.Content[i+step]), "")
+	case y.Style&yaml.FlowStyle != 0:
+		r.put(len(strings.TrimRight(r.text[:at], " \t\n,")), len(strings.TrimRight(r.text[:r.closer(r.at(y))], " \t\n,")), "")
+	case step == 2 && !r.startsLine(at):
+		return errNoPlace
+	default:
+		start, end := r.lineStart(at), r.extent(at, y.Column-1, step == 2)
+		// A key with nothing left under it goes too, unless something is being added there.
+		if above := r.lineStart(max(start-1, 0)); len(y.Content) == step && emptyKey.MatchString(r.text[above:start]) && !slices.ContainsFunc(r.splices, func(s splice) bool { return s.start == end }) {
+			start = above
+		}
+		r.put(start, end, "")
+	}
+	return nil
+}
+
+var (
+	emptyKey = regexp.MustCompile(`^ *\w+:\n$`)
+	// bare is text that YAML 1.1 reads as a string without quotes, unless it is one of the words.
+	bare  = regexp.MustCompile(`^[A-Za-z/][\w@./-]*(:[\w@./-]+|::[\w@./-]+|://[\w@./-]*)*$`)
+	words = regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|y|n|null)$`)
+)
+
+func jsonString(text string) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // a string cannot fail
+	return strings.TrimSpace(out.String())
+}
+
+func yamlScalar(n *inventory.Node) string {
+	if n.Kind == inventory.Bool || n.Kind == inventory.Number || bare.MatchString(n.Text) && !words.MatchString(n.Text) {
+		return n.Text
+	}
+	return jsonString(n.Text)
+}
+
+// inline writes a value on one line, as JSON unless the file is YAML.
+func (r region) inline(n *inventory.Node) string {
+	var items []string
+	for _, item := range n.Items {
+		if items = append(items, r.inline(item)); n.Kind == inventory.Map {
+			items[len(items)-1] = r.inline(inventory.Text(item.Key, nil).Node("")) + ": " + items[len(items)-1]
+		}
+	}
+	switch {
+	case n.Kind == inventory.Map:
+		return "{" + strings.Join(items, ", ") + "}"
+	case n.Kind == inventory.List:
+		return "[" + strings.Join(items, ", ") + "]"
+	case n.Kind == inventory.String && (strings.Contains(n.Text, ":") || strings.HasPrefix(strings.Join(strings.Fields(r.text[r.start:min(r.start+80, r.end)]), ""), `{"`)):
+		return jsonString(n.Text)
+	}
+	return yamlScalar(n)
+}
+
+// YAML writes a map or list in block style.
+func YAML(n *inventory.Node) string {
+	var out strings.Builder
+	for _, item := range n.Items {
+		lead := "-"
+		if n.Kind == inventory.Map {
+			lead = yamlScalar(inventory.Text(item.Key, nil).Node("")) + ":"
+		}
+		switch {
+		case item.Kind == inventory.Map && len(item.Items) == 0:
+			out.WriteString(lead + " {}\n")
+		case len(item.Items) == 0:
+			out.WriteString(lead + " " + yamlScalar(item) + "\n")
+		case n.Kind == inventory.List:
+			out.WriteString("-" + indent(YAML(item), "  ")[1:])
+		default:
+			out.WriteString(lead + "\n" + indent(YAML(item), "  "))
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,117 @@
+package finding
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"regexp"
+	"slices"
+)
+
+// Key is the same for a path in every run.
+func (p Path) Key() string {
+	return fmt.Sprint(p.Environment, "\x00", p.Scope, "\x00", p.Cloud, *cmp.Or(p.Workload, &Ref{}), *cmp.Or(p.ServiceAccount, &Ref{}))
+}
+
+var lineNumber = regexp.MustCompile(`(\.\w+):\d+`)
+
+// Fingerprints gives each finding a name that stays when lines move or messages are reworded.
+// It rests on the rule, the file, the two values that differ, and the first path.
+func (r *Report) Fingerprints() []string {
+	var out []string
+	seen := map[string]int{}
+	for _, f := range r.Findings {
+		key := r.subject(f)
+		if len(f.Paths) > 0 {
+			key += r.Paths[f.Paths[0]].Key()
+		}
+		seen[key]++
+		sum := sha256.Sum256([]byte(fmt.Sprint(key, seen[key])))
+		out = append(out, hex.EncodeToString(sum[:16]))
+	}
+	return out
+}
+
+func (r *Report) subject(f Finding) string {
+	about := ""
+	if f.Mismatch != nil {
+		about = f.Mismatch.Expected + "\x00" + f.Mismatch.Actual
+	} else if len(f.Paths) == 0 {
+		about = address.FindString(f.Message)
+	}
+	return fmt.Sprint(f.Rule, "\x00", f.Location.File, f.Location.Object, "\x00", lineNumber.ReplaceAllString(about, "$1"))
+}
+
+// address finds what a finding with no path is about.
+var address = regexp.MustCompile(`\S*[._]\S*`)
+
+// Unchanged counts what a baseline has taken out, and Gone names the paths that only it has.
+type Unchanged struct {
+	Paths    int    `json:"paths"`
+	Findings int    `json:"findings"`
+	Gone     []Path `json:"gone"`
+}
+
+// Since returns only the paths and findings that are new, or that differ from an earlier report's.
+func (r *Report) Since(old *Report) *Report {
+	known, states, present := map[string]int{}, map[string]int{}, map[string]bool{}
+	keys := func(r *Report, f Finding) (out []string) {
+		for _, i := range f.Paths {
+			if i >= 0 && i < len(r.Paths) {
+				out = append(out, string(f.Severity)+r.subject(f)+r.Paths[i].Key())
+			}
+		}
+		if len(f.Paths) == 0 {
+			out = []string{string(f.Severity) + r.subject(f)}
+		}
+		return out
+	}
+	state := func(p Path) string {
+		text := p.Key() + p.Identity
+		for _, v := range p.Links {
+			text += " " + string(v.Status)
+		}
+		return text
+	}
+	for _, f := range old.Findings {
+		for _, key := range keys(old, f) {
+			known[key]++
+		}
+	}
+	for _, p := range old.Paths {
+		states[state(p)]++
+	}
+	changed := map[int]bool{}
+	for i, p := range r.Paths {
+		states[state(p)]--
+		changed[i], present[p.Key()] = states[state(p)] < 0, true
+	}
+	fresh := *r
+	fresh.Findings = nil
+	for _, f := range r.Findings {
+		isNew, paths := false, []int{}
+		for n, key := range keys(r, f) {
+			if known[key]--; known[key] < 0 {
+				if isNew = true; len(f.Paths) > 0 {
+					paths, changed[f.Paths[n]] = append(paths, f.Paths[n]), true
+				}
+			}
+		}
+		if f.Paths = paths; isNew {
+			fresh.Findings = append(fresh.Findings, f)
+		}
+	}
+	out := fresh.keep(func(i int) bool { return changed[i] }, true)
+	listed := map[string]bool{}
+	for _, u := range old.Unread {
+		listed[u.key()] = true
+	}
+	out.Unread = slices.DeleteFunc(slices.Clone(r.Unread), func(u Unread) bool { return listed[u.key()] })
+	out.Baseline = &Unchanged{len(r.Paths) - len(out.Paths), len(r.Findings) - len(out.Findings), slices.DeleteFunc(append([]Path{}, old.Paths...), func(p Path) bool { return present[p.Key()] })}
+	return out
+}
+
+func (u Unread) key() string {
+	return lineNumber.ReplaceAllString(u.What, "$1") + "\x00" + u.Location.File
+}

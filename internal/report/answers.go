@@ -1,0 +1,95 @@
+package report
+
+import (
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/idpath/idpath/internal/finding"
+)
+
+// Explanation writes the confirmed causes with their lines, or else the likely ones with the command that tells them apart.
+func Explanation(w io.Writer, e *finding.Explanation, opts TextOptions) error {
+	t := &text{page: page{colour: opts.Colour}, source: opts.Source}
+	for _, name := range slices.Sorted(maps.Keys(e.Facts)) {
+		t.line("%-10s %s", name+":", e.Facts[name])
+	}
+	found := slices.DeleteFunc(slices.Clone(e.Causes), func(c finding.Cause) bool { return c.Finding == nil })
+	for _, c := range found {
+		label, sign := "likely:", finding.Unknown
+		if t.gap(); c.Confirmed {
+			label, sign = "confirmed:", finding.Broken
+		}
+		t.line("%s %s %s (the %s link)", t.mark(sign), t.paint(bold, label), c.Title, string(c.Link))
+		t.line("  %s\n", c.Explanation)
+		t.finding(*c.Finding, t.paint(marks[sign].colour, string(c.Finding.Severity)+":"))
+	}
+	if rest := e.Causes[len(found):]; len(rest) > 0 && !e.Causes[0].Confirmed {
+		t.causes(rest, opts.Verbose)
+	}
+	for _, note := range e.Notes {
+		t.gap()
+		t.line("note: %s", note)
+	}
+	_, err := io.WriteString(w, t.String())
+	return err
+}
+
+func (t *text) causes(causes []finding.Cause, verbose bool) {
+	for i, c := range causes {
+		if t.gap(); i == shown && !verbose {
+			var ids []string
+			for _, other := range causes[i:] {
+				ids = append(ids, other.Rule)
+			}
+			t.line("also possible (--verbose describes them): %s", strings.Join(ids, ", "))
+			break
+		}
+		t.line("%d. %s (the %s link)  %s", i+1, t.paint(bold, c.Title), string(c.Link), t.paint(dim, "["+c.Rule+"]"))
+		t.line("   %s", c.Explanation)
+	}
+	t.gap()
+	t.line("%s add --in PATH or --live, or run", t.paint(green, "to tell which:"))
+	for _, same := range groups(causes, func(c finding.Cause) string { return c.Test }) {
+		t.line("  %s", same[0].Test)
+	}
+}
+
+// Access writes who can use each identity.
+func Access(w io.Writer, all []finding.Access, inColour bool) error {
+	t := &text{page: page{colour: inColour}}
+	for _, a := range all {
+		t.gap()
+		t.line("%s (%s, in %s)", t.paint(bold, a.Identity), string(a.Cloud), a.Scope)
+		if len(a.Trusts) == 0 {
+			t.line("  no trust in view lets anything in")
+		}
+		for _, trust := range a.Trusts {
+			t.gap()
+			remark := styled("")
+			if trust.Unused {
+				remark = "  " + t.paint(yellow, "unused")
+			} else if trust.Kind == "outside" {
+				remark = "  " + t.paint(yellow, "outside")
+			}
+			t.line("  %s%s", trust.Subject, remark)
+			t.line("    %s", t.paint(dim, "through "+trust.Issuer+", at "+trust.Location.String()))
+			for _, account := range trust.Accounts {
+				t.line("    %s ServiceAccount %s/%s", t.mark(map[bool]finding.Status{true: finding.OK, false: finding.Unknown}[account.Sure]), account.Namespace, account.Name)
+				for _, ref := range account.Workloads {
+					t.line("        %s uses it", name(ref))
+				}
+				for _, ref := range account.Others {
+					t.line("        %s could", name(ref))
+				}
+			}
+		}
+		for _, why := range a.Incomplete {
+			t.gap()
+			t.line("  there may be more: %s", why)
+		}
+	}
+	_, err := io.WriteString(w, t.String())
+	return err
+}

@@ -1,0 +1,38 @@
+package report
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"encoding/json"
+	"io"
+	"strings"
+
+	"github.com/idpath/idpath/internal/finding"
+)
+
+var (
+	//go:embed page.html
+	pageHTML string
+	//go:embed page.js
+	pageScript string
+)
+
+// HTML writes one file that needs nothing else. The report is in it as data, which the script only ever puts in text nodes.
+func HTML(w io.Writer, r *finding.Report, source Source) error {
+	data := struct {
+		*finding.Report
+		Summary string   `json:"summary"`
+		Lines   []string `json:"lines"`
+	}{Report: r, Summary: count(r), Lines: []string{}}
+	for _, f := range r.Findings {
+		data.Lines = append(data.Lines, Plain(excerptOf(source, f.Location).text))
+	}
+	encoded, err := json.Marshal(data) // it escapes <, so nothing can end the element
+	if err != nil {
+		return err
+	}
+	sum := sha256.Sum256([]byte(pageScript))
+	_, err = strings.NewReplacer("@DATA@", string(encoded), "@SCRIPT@", pageScript, "@HASH@", base64.StdEncoding.EncodeToString(sum[:])).WriteString(w, pageHTML)
+	return err
+}
