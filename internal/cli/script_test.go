@@ -55,6 +55,15 @@ func undo(ts *testscript.TestScript) {
 	clear(exampleOf(ts).fixed)
 }
 
+// repairInMemory runs the repairs on every example, which must neither fail nor write a symbol.
+func repairInMemory(ts *testscript.TestScript) {
+	patch, stderr, status := run(ts.MkAbs("."), "check", "--diff", "--unsafe-fixes")
+	if status == exitFailure || strings.Contains(patch, "zqx") {
+		ts.Fatalf("--diff fails: %s%s", patch, stderr)
+	}
+	ts.Logf("%s", patch)
+}
+
 var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"base": func(ts *testscript.TestScript, _ bool, names []string) {
 		for _, name := range names {
@@ -96,6 +105,7 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 		if !found {
 			ts.Fatalf("no such finding")
 		}
+		repairInMemory(ts)
 		undo(ts)
 		if fixed := checked(ts); fixed.Has(finding.Error) || slices.ContainsFunc(fixed.Findings, func(f finding.Finding) bool { return f.Rule == rule }) {
 			ts.Fatalf("the fixed repository is not clean")
@@ -143,7 +153,7 @@ func TestEveryRuleIsDescribedAndHasAnExample(t *testing.T) {
 		scripts.WriteString(text)
 	}
 	e2e := readTree(t, projectDir+"/e2e")
-	tests := map[string]string{finding.AtRunTime: readTree(t, ".")["probe_test.go"], finding.WhenLive: e2e["live_test.go"] + e2e["cloud_test.go"]}
+	tests := map[string]string{finding.AtRunTime: readTree(t, ".")["probe_test.go"], finding.InLogs: readTree(t, "testdata/scripts")["explain.txtar"], finding.WhenLive: e2e["live_test.go"] + e2e["cloud_test.go"]}
 	seen, readable := map[string]bool{}, regexp.MustCompile(`^[a-z]+(-[a-z]+)+$`)
 	for _, r := range rules.Catalog() {
 		if seen[r.ID] || !readable.MatchString(r.ID) || r.Title == "" || r.Doc == "" || !slices.Contains(finding.Links[:], r.Link) {

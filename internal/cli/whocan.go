@@ -70,7 +70,8 @@ IDENTITY is a name, a Terraform address, a role's ARN, a client id or an e-mail.
 }
 
 func isCalled(t *sym.Table, identity *inventory.Identity, name string) bool {
-	return slices.Contains([]string{t.Show(identity.Address), t.Show(identity.Name.Text)}, name) || t.Matcher().MatchFold(identity.ID.Text, name) == sym.Yes
+	return slices.Contains([]string{t.Show(identity.Address), t.Show(identity.Name.Text)}, name) || strings.HasSuffix(identity.Address, "."+name) ||
+		t.Matcher().MatchFold(identity.ID.Text, name) == sym.Yes
 }
 
 // wantedAs says which clouds to ask for an identity, by the form of its name.

@@ -25,9 +25,11 @@ var appConfiguration = consumer{
 
 var connectionStringURL = &finding.Rule{
 	ID: "appconfig-connection-string-not-a-name", Link: finding.Client, Severity: finding.Error,
-	Title:    "connectionStringReference holds a URL or a connection string",
-	Doc:      "The field takes the name of a Secret in the same namespace. To sign in with an identity, use endpoint and auth instead.",
-	Symptoms: []string{`invalid resource name "<url>": [may not contain '/']`},
+	Title: "connectionStringReference holds a URL or a connection string",
+	Doc:   "The field takes the name of a Secret in the same namespace. To sign in with an identity, use endpoint and auth instead.",
+	Symptoms: []string{`invalid resource name "<url>": [may not contain '/']`,
+		"fail to retrieve connection string from secret",
+		"key 'azure_app_configuration_connection_string' does not exist"},
 }
 
 var appConfigVersion = &finding.Rule{

@@ -171,7 +171,11 @@ var authFieldsInvalid = &finding.Rule{
 		"multiple clientID found. Check secretRef and serviceAccountRef",
 		"tenantId is not provided",
 		"ClientID was omitted without providing one of `--cluster-issuer-ambient-credentials` or `--issuer-ambient-credentials`",
-	},
+		"keyvaultName is not provided",
+		"in auth.workloadIdentity is not a valid uuid",
+		"missing tenantID in store config",
+		"auth field is not allowed when connectionStringReference field is set",
+		"one of endpoint and connectionStringReference field must be set"},
 }
 
 // stop records a fault that keeps the program from signing in at all.

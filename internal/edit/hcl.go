@@ -72,7 +72,11 @@ func (d *document) replaceExpression(chain []hclsyntax.Node, at int, e Edit) err
 	if i < 0 {
 		return d.replaceText(at, e.Old, e.Value)
 	}
-	if d.text[at] == '"' && e.Value.Kind == inventory.String && d.replaceText(at, e.Old, e.Value) == nil {
+	if d.text[at] == '"' && e.Value.Kind == inventory.String {
+		// Text that does not give the old value holds more than the value, which must not be lost.
+		if err := d.replaceText(at, e.Old, e.Value); err != nil {
+			return err
+		}
 		if last := len(d.splices) - 1; d.table.HasToken(d.splices[last].text) {
 			d.splices = d.splices[:last]
 		} else {

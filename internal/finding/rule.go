@@ -14,6 +14,8 @@ type Rule struct {
 	Doc   string `json:"explanation"`
 	// Only is AtRunTime, WhenLive or InLogs for a rule that files cannot set off.
 	Only string `json:"-"`
+	// Odds ranks it among the rules that share a symptom.
+	Odds Odds `json:"-"`
 	// Symptoms are the errors that it causes at run time; <x> stands for a value.
 	Symptoms []string `json:"symptoms"`
 }
@@ -49,4 +51,14 @@ const (
 	AtRunTime = "at run time"
 	WhenLive  = "with --live"
 	InLogs    = "from explain"
+)
+
+// Odds says how often a rule is the cause of its symptoms.
+type Odds int
+
+// A Fallback's symptoms only wrap the error that says why.
+const (
+	Fallback Odds = iota - 1
+	Ordinary
+	Common
 )

@@ -70,7 +70,7 @@ func useIssuer(f fault) ways {
 	for _, step := range inventory.Locate(f.At).Via {
 		out = append(out, each(edit.Edit{At: step.Pos, Old: f.Mismatch.Actual, Value: text("", f.Mismatch.Expected)})...)
 	}
-	if out = append(f.mismatch(), out...); f.Cluster != nil && isTerraform(&f.Cluster.Meta) {
+	if out = append(out, f.mismatch()...); f.Cluster != nil && isTerraform(&f.Cluster.Meta) {
 		out = append(out, each(edit.Edit{At: at(f.At), Value: edit.Expression("", issuerOf(f.Cluster))})...)
 	}
 	return append(out, each(swap(at(f.At), `([^/])"(\s|$)`, `$1/"$2`))...)

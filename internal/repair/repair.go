@@ -89,14 +89,6 @@ func Ways(p *trace.Path, f finding.Fault) (out []Way) {
 	return out
 }
 
-// Rules lists the ids of the rules that have a repair.
-func Rules() (ids []string) {
-	for id := range repairs {
-		ids = append(ids, id)
-	}
-	return ids
-}
-
 func at(origins ...inventory.Origin) inventory.Pos { return inventory.Locate(origins...).At }
 
 func one(edits ...edit.Edit) ways { return ways{edits} }

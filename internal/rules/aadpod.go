@@ -15,7 +15,9 @@ const errNoAssignedIdentity = "getting assigned identities for pod <namespace>/<
 var aadBindingUnmatched = &rule{
 	Rule: describe("aad-pod-identity-unmatched", finding.ServiceAccount, finding.Error, "AAD Pod Identity's label, binding and identity do not line up",
 		"The pod's aadpodidbinding label must equal a binding's selector, not its name, and the binding must name an AzureIdentity of its own namespace.",
-		errNoAssignedIdentity),
+		errNoAssignedIdentity,
+		"ASSIGNED state failed after <n> attempts",
+		"no azure identity found for request clientID"),
 	on: onAADPod,
 	check: func(p *trace.Path) *finding.Fault {
 		facts := p.PodIdentity

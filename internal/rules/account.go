@@ -198,9 +198,9 @@ var associationOnOtherCluster = &rule{
 }
 
 var podUsesDefaultAccount = &rule{
-	Rule: describe("pod-uses-default-account", finding.ServiceAccount, finding.Error, "The pod runs as default beside an account that was made for it",
+	Rule: ranked(finding.Common, describe("pod-uses-default-account", finding.ServiceAccount, finding.Error, "The pod runs as default beside an account that was made for it",
 		"A pod that names no ServiceAccount runs as default. Its token then has that subject, and none of the other account's annotations apply.",
-		noIdentitySymptoms...),
+		noIdentitySymptoms...)),
 	check: onMiss(trace.Beside, func(p *trace.Path, miss *trace.NearMiss) *finding.Fault {
 		what, namespace, name, meta := spare(miss)
 		fix := "set serviceAccountName: " + name.Text + " in the pod's spec"
@@ -238,7 +238,10 @@ var annotationRequired = &rule{
 	Rule: describe("annotation-required", finding.ServiceAccount, finding.Error, "A controller needs an annotation that the ServiceAccount lacks",
 		"Controllers that ask for an account's token read its annotations themselves, and stop if one is missing. On AWS they cannot use a Pod Identity association instead.",
 		"annotation 'azure.workload.identity/client-id' of service account <namespace>/<name> is required", "an IAM role must be associated with service account <name>",
-		"azure tenant ID is not set in the service account annotation azure.workload.identity/tenant-id"),
+		"azure tenant ID is not set in the service account annotation azure.workload.identity/tenant-id",
+		"annotation 'azure.workload.identity/tenant-id' of service account <name> is required",
+		"azure client ID is not set in the service account annotation",
+		"missing clientID: either serviceAccountRef or service account annotation"),
 	check: func(p *trace.Path) *finding.Fault {
 		for _, key := range []string{inventory.IdentityKeys[p.Cloud], inventory.AzureTenantID} {
 			symptom := p.Demands[key]
@@ -282,7 +285,7 @@ var accountMissing = &rule{
 var identityNotNamed = &rule{
 	Rule: describe("identity-not-named", finding.ServiceAccount, finding.Warning, "The ServiceAccount names no identity",
 		"The pod is set up for an identity, or an identity trusts its account, but the account has no annotation. That is right only if the deploy tool adds it, or the program is told the id some other way.",
-		noIdentitySymptoms...),
+		slices.Concat(noIdentitySymptoms, []string{"Invalid form of account ID <project>.svc.id.goog", "is not annotated with a target Google service account"})...),
 	check: func(p *trace.Path) *finding.Fault {
 		unnamed := p.NearMiss != nil && p.NearMiss.Kind == trace.Unnamed
 		if p.Presence != trace.Found || p.Mechanism == trace.GKEDirect || p.Ref.Text != "" || p.Owner().Doubt != "" {

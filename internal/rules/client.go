@@ -38,7 +38,8 @@ var staticCredentials = &rule{
 	Rule: describe("static-credentials-shadow-identity", finding.Client, finding.Error, "A key or secret is used in place of the identity",
 		"The SDKs and Terraform take keys from the environment before they look for a token, and say nothing. The workload then acts as whoever owns the keys, until they expire. "+
 			"Empty keys, and optional references to a Secret that is not in view, are not reported.",
-		"AADSTS7000215: Invalid client secret provided.", "InvalidClientTokenId: The security token included in the request is invalid."),
+		"AADSTS7000215: Invalid client secret provided.", "InvalidClientTokenId: The security token included in the request is invalid.",
+		"Partial credentials found in env"),
 	check: eachProgram(func(p *trace.Path, program *trace.Program) *finding.Fault {
 		fault := func(v inventory.Var, names string) *finding.Fault {
 			from := ""
@@ -156,7 +157,9 @@ var referenceNotExpanded = &rule{
 var tokenPathWrong = &rule{
 	Rule: describe("token-path-wrong", finding.Client, finding.Error, "Nothing is mounted at the token's path",
 		"The program is told to read its token from a literal path where neither the webhook nor the pod's own volumes put one. Azure's webhook moved its token in version 1.6.",
-		`reading OIDC Token from file "<path>": open <path>: no such file or directory`, "failed to retrieve jwt from provide source, unable to read file at <path>"),
+		`reading OIDC Token from file "<path>": open <path>: no such file or directory`, "failed to retrieve jwt from provide source, unable to read file at <path>",
+		"error reading token file: open <path>: no such file or directory",
+		"[Errno 2] No such file or directory: <path>token"),
 	on: onWebhooks,
 	check: eachProgram(func(p *trace.Path, program *trace.Program) *finding.Fault {
 		file := program.TokenFile
@@ -276,7 +279,8 @@ var awsClientTooOld = &rule{
 var awsProfileBypasses = &rule{
 	Rule: describe("terraform-credentials-argument", finding.Client, finding.Error, "A backend or provider argument bypasses the pod's identity",
 		"A profile or keys written in an aws provider or s3 backend count as set in code, and so beat IRSA and Pod Identity. The credentials argument does the same on Google Cloud.",
-		"failed to get shared config profile, <name>"),
+		"failed to get shared config profile, <name>",
+		"The config profile (<name>) could not be found"),
 	on: append(onAWS[:2:2], onGKE...),
 	check: func(p *trace.Path) *finding.Fault {
 		for _, c := range p.Clients {

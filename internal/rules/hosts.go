@@ -12,7 +12,8 @@ import (
 var hostIdentityNotAttached = &rule{
 	Rule: describe("azure-host-identity-not-attached", finding.ServiceAccount, finding.Error, "The host does not have the managed identity that is asked for",
 		"A container group or virtual machine gets tokens only for the identities in its identity block.",
-		`{"error":"invalid_request","error_description":"Identity not found"}`),
+		`{"error":"invalid_request","error_description":"Identity not found"}`,
+		"the requested identity isn't assigned to this resource"),
 	on: onHost,
 	check: func(p *trace.Path) *finding.Fault {
 		h := p.Host

@@ -213,7 +213,8 @@ func howIDsDiffer(p *trace.Path, identity *inventory.Identity) (why string, sure
 var azureTenantWrong = &rule{
 	Rule: describe("azure-tenant-wrong", finding.ServiceAccount, finding.Error, "The tenant id is empty or is not the identity's",
 		"The annotation beats the cluster's own tenant whenever it is there, even when it is empty.",
-		"no tenant ID specified. Check pod configuration or set TenantID in the options", errUnknownApplication),
+		"no tenant ID specified. Check pod configuration or set TenantID in the options", errUnknownApplication,
+		"AADSTS90002: Tenant '<id>' not found."),
 	on: onAzure,
 	check: func(p *trace.Path) *finding.Fault {
 		tenant := p.Annotation(inventory.AzureTenantID)

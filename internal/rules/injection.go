@@ -59,11 +59,12 @@ var azureLabelValue = &rule{
 }
 
 var azureLabelMissing = &rule{
-	Rule: describe("azure-pod-label-missing", finding.Injection, finding.Error, "The pod lacks the webhook's label",
+	Rule: ranked(finding.Common, describe("azure-pod-label-missing", finding.Injection, finding.Error, "The pod lacks the webhook's label",
 		`From version 1.0 the webhook changes only pods labelled azure.workload.identity/use: "true". The label does nothing on the ServiceAccount, `+
 			"on the workload's own metadata, or as an annotation. It is a warning when the account is shared and nothing says that this pod signs in.",
 		errNoTokenFile, errNoClientID, `reading OIDC Token "<path>": open <path>: no such file or directory`,
-		"WorkloadIdentityCredential authentication unavailable. The workload options are not fully configured."),
+		"WorkloadIdentityCredential authentication unavailable. The workload options are not fully configured.",
+		"reading token file: reading OIDC Token")),
 	on: onAzure,
 	check: func(p *trace.Path) *finding.Fault {
 		if !needsWebhook(p) || p.Selected != sym.No || p.NearMiss != nil && p.NearMiss.Kind == trace.Unnamed && p.Object == p.Holder && !p.MentionsAzure() {
@@ -162,7 +163,8 @@ func clusterGap(p *trace.Path) *inventory.Gap {
 var azurePodDenied = &rule{
 	Rule: describe("azure-pod-denied", finding.Injection, finding.Error, "The webhook refuses the pod",
 		"The token's expiry must be a whole number of seconds from 3600 to 86400, and the proxy sidecar needs a numeric port and a pod off the host network.",
-		"token expiration <n> not valid. Expected value to be between 3600 and 86400", "hostNetwork is set to true, cannot inject proxy sidecar"),
+		"token expiration <n> not valid. Expected value to be between 3600 and 86400", "hostNetwork is set to true, cannot inject proxy sidecar",
+		"failed to parse proxy sidecar port"),
 	on: onAzure,
 	check: func(p *trace.Path) *finding.Fault {
 		denied := p.Injection.Denied
@@ -227,7 +229,8 @@ var variableSuppressesInjection = &rule{
 	Rule: describe("variable-suppresses-injection", finding.Injection, finding.Error, "A variable set by hand keeps the webhook from adding its own",
 		"EKS adds AWS_ROLE_ARN and AWS_WEB_IDENTITY_TOKEN_FILE only as a pair, so setting either loses the other, and the SDK falls back to the node's role. "+
 			"Azure's webhook leaves a variable alone even when it is empty.",
-		aws.ErrNoCredentials, "role ARN is not set", errNoClientID),
+		aws.ErrNoCredentials, "role ARN is not set", errNoClientID,
+		"configured to assume role with web identity but has no role ARN configured"),
 	on: onWebhooks,
 	check: func(p *trace.Path) *finding.Fault {
 		pair := [2]string{aws.EnvRoleARN, aws.EnvTokenFile}

@@ -104,9 +104,9 @@ var loginProviderMistaken = &rule{
 }
 
 var providerOfOtherCluster = &rule{
-	Rule: describe("aws-issuer-of-other-cluster", finding.Issuer, finding.Error, "The OIDC provider registers another issuer than the cluster's",
+	Rule: ranked(finding.Common, describe("aws-issuer-of-other-cluster", finding.Issuer, finding.Error, "The OIDC provider registers another issuer than the cluster's",
 		"A rebuilt cluster gets a new issuer, and a pasted URL keeps the old one. Replacing nodes does not change the issuer.",
-		aws.ErrNoProvider+"<issuer>"),
+		aws.ErrNoProvider+"<issuer>")),
 	on: onIRSA,
 	check: unregistered(func(p *trace.Path) *finding.Fault {
 		if p.Target == nil {
@@ -156,10 +156,11 @@ var providerInOtherAccount = &rule{
 }
 
 var providerMissing = &rule{
-	Rule: describe("aws-oidc-provider-missing", finding.Issuer, finding.Error, "No IAM OIDC provider registers the cluster's issuer",
+	Rule: ranked(finding.Common, describe("aws-oidc-provider-missing", finding.Issuer, finding.Error, "No IAM OIDC provider registers the cluster's issuer",
 		"EKS publishes an issuer but does not register it. The eks module does so when enable_irsa is true, which is its default only from 18.4; eksctl needs iam.withOIDC. "+
 			"It is a warning when the role is in another root than the cluster.",
-		aws.ErrNoProvider+"<issuer>"),
+		aws.ErrNoProvider+"<issuer>",
+		"iam.withOIDC must be enabled explicitly")),
 	on: onIRSA,
 	check: unregistered(func(p *trace.Path) *finding.Fault {
 		c := p.Cluster

@@ -165,9 +165,9 @@ func holds(pod *inventory.Instance, variable string) bool {
 }
 
 var podNeedsRestart = &rule{
-	Rule: whenLive(describe("pod-needs-restart", finding.Injection, finding.Error, "A running pod lacks what a new one would get",
+	Rule: whenLive(ranked(finding.Common, describe("pod-needs-restart", finding.Injection, finding.Error, "A running pod lacks what a new one would get",
 		"Webhooks act only when a pod is created. One that is older than its account's annotation, its association or the webhook keeps what it had.",
-		errNoTokenFile, errNoClientID, aws.ErrNoCredentials)),
+		errNoTokenFile, errNoClientID, aws.ErrNoCredentials))),
 	on: onWebhooks,
 	check: func(p *trace.Path) *finding.Fault {
 		// A new pod would get what the cluster's account says, whatever the files do.

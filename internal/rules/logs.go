@@ -8,10 +8,10 @@ func inLogs(r finding.Rule) *finding.Rule {
 }
 
 // ProviderOutputMissing is how a failed sign-in of a provider shows on the pods that wait for it.
-var ProviderOutputMissing = inLogs(describe("provider-output-missing", finding.ServiceAccount, finding.Error, "A pod waits for a ConfigMap or Secret that a provider has not written",
+var ProviderOutputMissing = inLogs(ranked(finding.Fallback, describe("provider-output-missing", finding.ServiceAccount, finding.Error, "A pod waits for a ConfigMap or Secret that a provider has not written",
 	"The pod itself does not sign in. If the App Configuration provider or External Secrets should write it, their sign-in has failed, and the reason is in their object's status.",
 	`MountVolume.SetUp failed for volume "<volume>" : configmap "<name>" not found`, `MountVolume.SetUp failed for volume "<volume>" : secret "<name>" not found`,
-	`Error: configmap "<name>" not found`, "Fail to create the target ConfigMap or Secret of AzureAppConfigurationProvider"))
+	`Error: configmap "<name>" not found`, "Fail to create the target ConfigMap or Secret of AzureAppConfigurationProvider")))
 
 var requestMalformed = inLogs(describe("request-malformed", finding.Client, finding.Error, "The program's request for a token is malformed",
 	"The identity was not looked at. The program leaves out a parameter or header, or asks for a scope, duration or host that cannot be had.",

@@ -236,7 +236,8 @@ var grantDoesNotWork = &rule{
 	Rule: describe("grant-does-not-allow", finding.Permission, finding.Error, "The identity's grants on the resource do not allow what the program does",
 		"Owner, Contributor and Reader manage a resource and give no access to its data. Roles must go to the principal id. "+
 			"It is an error only when the identity and the resource are both declared in view.",
-		azure.ReadSecrets.Symptom, azure.WriteBlobs.Symptom, azure.ListKeys.Symptom),
+		azure.ReadSecrets.Symptom, azure.WriteBlobs.Symptom, azure.ListKeys.Symptom,
+		"does not have authorization to perform action"),
 	on: withNeeds,
 	check: eachRefusal(func(p *trace.Path, a *access) *finding.Fault {
 		if len(a.failing) == 0 {
@@ -251,7 +252,12 @@ var grantDoesNotWork = &rule{
 var grantMissing = &rule{
 	Rule: describe("grant-missing", finding.Permission, finding.Warning, "No grant in view allows what the program does",
 		"The grant may be made elsewhere, such as through a group. If it is not, the sign-in works and the first call is refused.",
-		azure.ReadSettings.Symptom, "AccessDenied: not authorized to perform <action>"),
+		azure.ReadSettings.Symptom, "AccessDenied: not authorized to perform <action>",
+		"with additional claims does not have <permission> access",
+		"The caller does not have permission",
+		"Error retrieving keys for Storage Account",
+		"error listing access keys on the storage account",
+		"failed to decrypt sops data key with"),
 	on: withNeeds,
 	check: eachRefusal(func(p *trace.Path, a *access) *finding.Fault {
 		return &finding.Fault{At: p.Target.Origin, Fix: grantAdvice(a), Message: "nothing in view lets " + p.Target.Address + " " + a.what}

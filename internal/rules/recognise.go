@@ -86,8 +86,8 @@ func Recognise(text string) (matches []Match) {
 		if s.code != nil {
 			found.Score, found.Symptom = found.Score+1000, s.code.String()
 		}
-		if s.rule == ProviderOutputMissing {
-			found.Score = 0 // whatever else the text holds says why
+		if found.Score += 9 * int(s.rule.Odds); s.rule.Odds == finding.Fallback {
+			found.Score = 0
 		}
 		if i := slices.IndexFunc(matches, func(m Match) bool { return m.Rule == s.rule }); i >= 0 {
 			matches[i] = slices.MaxFunc([]Match{matches[i], found}, func(a, b Match) int { return a.Score - b.Score })
@@ -95,6 +95,13 @@ func Recognise(text string) (matches []Match) {
 			matches = append(matches, found)
 		}
 	}
+	// Words that are only a part of a longer symptom were that one's.
+	all := slices.Clone(matches)
+	matches = slices.DeleteFunc(matches, func(m Match) bool {
+		return slices.ContainsFunc(all, func(other Match) bool {
+			return other.Symptom != m.Symptom && strings.HasPrefix(other.Symptom, m.Symptom) && other.Score > 0
+		})
+	})
 	slices.SortStableFunc(matches, func(a, b Match) int { return b.Score - a.Score })
 	return matches
 }

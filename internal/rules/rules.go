@@ -92,6 +92,11 @@ func describe(id string, link finding.Link, severity finding.Severity, title, do
 	return finding.Rule{ID: id, Link: link, Severity: severity, Title: title, Doc: doc, Symptoms: append([]string{}, symptoms...)}
 }
 
+func ranked(odds finding.Odds, r finding.Rule) finding.Rule {
+	r.Odds = odds
+	return r
+}
+
 // risk describes a rule about something that works today.
 func risk(id string, link finding.Link, title, doc string, symptoms ...string) finding.Rule {
 	r := describe(id, link, finding.Warning, title, doc, symptoms...)

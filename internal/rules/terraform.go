@@ -86,7 +86,13 @@ var terraformNotConfigured = &rule{
 	Rule: describe("terraform-setting-missing", finding.Client, finding.Error, "Terraform lacks a setting that it needs to use the token",
 		"The four injected AZURE_ variables are enough for no backend or provider. Each needs use_oidc with a token path and both ids, or the AKS flag; "+
 			"a method that lacks an input is skipped in silence, and the error then speaks of the Azure CLI. Nothing injects the subscription.",
-		errNoAuthorizer, "No valid azure auth methods found", "`subscription_id` is a required provider property when performing a plan/apply operation"),
+		errNoAuthorizer, "No valid azure auth methods found", "`subscription_id` is a required provider property when performing a plan/apply operation",
+		"An access token must be provided, either directly with a variable or through a file",
+		"Authenticating using the Azure CLI is only supported as a User",
+		"a Client ID must be configured when authenticating with OIDC",
+		"no Authorizer could be configured",
+		"subscription id not specified",
+		"subscription ID could not be determined and was not specified"),
 	on: onAzure,
 	check: eachClient(func(p *trace.Path, program *trace.Program, plan azure.Plan) *finding.Fault {
 		f := &finding.Fault{At: program.Env.Origin, Symptom: plan.ErrNoMethod(), See: see(program.Client.Origin, program.Name)}

@@ -121,9 +121,9 @@ var azureCredentialMissing = &rule{
 }
 
 var azureIssuerMismatch = &rule{
-	Rule: describe("azure-issuer-mismatch", finding.Trust, finding.Error, "The federated credential names another issuer",
+	Rule: ranked(finding.Common, describe("azure-issuer-mismatch", finding.Trust, finding.Error, "The federated credential names another issuer",
 		"Entra compares issuers character by character. An AKS issuer ends in a slash, and a rebuilt cluster has a new one.",
-		"AADSTS700211: No matching federated identity record found for presented assertion issuer '<issuer>'.", "AADSTS70021: No matching federated identity record found for presented assertion."),
+		"AADSTS700211: No matching federated identity record found for presented assertion issuer '<issuer>'.", "AADSTS70021: No matching federated identity record found for presented assertion.")),
 	on: onAzure,
 	check: refused(func(p *trace.Path) *finding.Fault {
 		d := p.Azure.Decision
@@ -147,11 +147,11 @@ var azureIssuerMismatch = &rule{
 }
 
 var azureSubjectMismatch = &rule{
-	Rule: describe("azure-subject-mismatch", finding.Trust, finding.Error, "No federated credential has the token's subject",
+	Rule: ranked(finding.Common, describe("azure-subject-mismatch", finding.Trust, finding.Error, "No federated credential has the token's subject",
 		"The subject must be exactly system:serviceaccount:NAMESPACE:NAME, case included and with no wildcard. A wrong one is accepted when it is created, and fails only at sign-in. "+
 			"Helm and Kustomize often add to the name, and some controllers present their own account's token.",
 		"AADSTS700213: No matching federated identity record found for presented assertion subject '<subject>'.",
-		"AADSTS7002138: The subject matches with case-insensitive comparison, but not with case-sensitive comparison."),
+		"AADSTS7002138: The subject matches with case-insensitive comparison, but not with case-sensitive comparison.")),
 	on: onAzure,
 	check: func(p *trace.Path) *finding.Fault {
 		if p.Target == nil {
@@ -204,7 +204,8 @@ func nearSubject(p *trace.Path) *finding.Fault {
 var azureAudienceMismatch = &rule{
 	Rule: describe("azure-audience-mismatch", finding.Trust, finding.Error, "The federated credential expects another audience",
 		"The webhook and the controllers that we know ask for api://AzureADTokenExchange. A token volume of the pod's own must ask for the same as the credential lists.",
-		"AADSTS700212: No matching federated identity record found for presented assertion audience '<audience>'."),
+		"AADSTS700212: No matching federated identity record found for presented assertion audience '<audience>'.",
+		"Federated identity credentials must have exactly one audience."),
 	on: onAzure,
 	check: refused(func(p *trace.Path) *finding.Fault {
 		d := p.Azure.Decision
@@ -283,9 +284,11 @@ var azureCredentialName = &rule{
 }
 
 var gcpBindingMissing = &rule{
-	Rule: describe("gcp-binding-missing", finding.Trust, finding.Error, "No binding lets the account act as the Google service account",
+	Rule: ranked(finding.Common, describe("gcp-binding-missing", finding.Trust, finding.Error, "No binding lets the account act as the Google service account",
 		"Each Kubernetes account needs roles/iam.workloadIdentityUser on the service account, as serviceAccount:PROJECT.svc.id.goog[NAMESPACE/NAME], where PROJECT is the cluster's.",
-		gcp.ErrNoBinding),
+		gcp.ErrNoBinding,
+		"could be caused by a missing IAM policy binding on the target IAM service account",
+		"Unexpected Error code 403 trying to get security access token from Compute Engine metadata")),
 	on: onImpersonate,
 	check: refused(func(p *trace.Path) *finding.Fault {
 		d, member := p.GCP.Decision, p.GCP.Principal.Member()

@@ -97,9 +97,9 @@ var awsTrustAction = &rule{
 const errColonInKey = "MalformedPolicyDocument: Condition can contain only one colon"
 
 var awsConditionKey = &rule{
-	Rule: describe("aws-trust-condition-key", finding.Trust, finding.Error, "A condition tests a key that the request does not have",
+	Rule: ranked(finding.Common, describe("aws-trust-condition-key", finding.Trust, finding.Error, "A condition tests a key that the request does not have",
 		"The key must be the issuer without https://, then :sub or :aud. With the scheme, the provider's ARN or another cluster's issuer, the condition is false.",
-		aws.ErrNotAuthorized, errColonInKey),
+		aws.ErrNotAuthorized, errColonInKey)),
 	on: onAWS,
 	check: onPart(aws.KeyPart, func(p *trace.Path, miss aws.Miss) *finding.Fault {
 		key := miss.Condition.Key
@@ -141,9 +141,9 @@ var awsWildcardUnderEquals = &rule{
 }
 
 var awsTrustSubject = &rule{
-	Rule: describe("aws-trust-subject", finding.Trust, finding.Error, "The trust policy does not accept the token's subject",
+	Rule: ranked(finding.Common, describe("aws-trust-subject", finding.Trust, finding.Error, "The trust policy does not accept the token's subject",
 		"The subject is system:serviceaccount:NAMESPACE:NAME. Helm and Kustomize often add to the name, add-ons have account names of their own, and two conditions on the subject must both hold.",
-		aws.ErrNotAuthorized),
+		aws.ErrNotAuthorized)),
 	on: onIRSA,
 	check: onPart(aws.ValuePart, func(p *trace.Path, miss aws.Miss) *finding.Fault {
 		if miss.Condition.Claim() != "sub" || strings.Contains(miss.Condition.Operator.Text, "Not") {

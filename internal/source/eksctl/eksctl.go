@@ -130,7 +130,7 @@ func (c *config) serviceAccount(n *inventory.Node) {
 		}
 		subject := inventory.Text("system:serviceaccount:"+namespace.Text+":"+pattern.Else(name).Text, inventory.OriginFunc(func() inventory.Trail {
 			trail := inventory.Locate(pattern.Else(name).Origin)
-			trail.Via = append(trail.Via, inventory.Step{Pos: inventory.Locate(namespace.Origin).At, Note: "eksctl trusts it in namespace " + namespace.Text})
+			trail.Via = append(trail.Via, inventory.Step{Pos: inventory.Locate(namespace.Origin).At, Note: "eksctl trusts it in namespace " + namespace.Text, Argument: namespace.Text})
 			return trail
 		}))
 		arn = c.role(n, namespace.Text+"/"+name.Text, &inventory.Statement{
