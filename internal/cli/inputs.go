@@ -141,6 +141,7 @@ func (in *inputs) load(p Process, fs *files.FS, e config.Environment) (*inventor
 	}
 	progress := p.showProgress()
 	defer progress.stop()
+	defer p.collectLate()()
 	o.Variables, o.Progress = append(o.Variables, in.Variables...), progress.set
 	o.Cache = &remote.Cache{Dir: p.cacheDir(), Online: in.download, Getenv: p.getenv, Say: func(what string) { progress.say("downloading %s", what) }}
 	return load.Load(fs, o)

@@ -3,7 +3,7 @@ const byId = (id) => document.getElementById(id);
 const report = JSON.parse(byId("data").textContent);
 const signs = { broken: "✗", unknown: "?", ok: "✓", skipped: "–" };
 const rank = { broken: 0, unknown: 1, ok: 2, skipped: 3 };
-const pageSize = 100, width = 225, gap = 112, row = 54;
+const pageSize = 100, width = 225, gap = 130, row = 54;
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
@@ -81,7 +81,7 @@ function draw(list) {
   }
   for (const { x, y, title, note, paths } of nodes.values()) {
     const group = svg("g", { class: paths[0].status, tabindex: 0, role: "button", transform: `translate(${x} ${y})` }, svg("title", {}, title),
-      svg("rect", { width, height: 42, rx: 7 }), svg("text", { x: 10, y: 18 }, cut(title, 30)), svg("text", { class: "dim", x: 10, y: 34 }, cut(note, 36)));
+      svg("rect", { width, height: 42, rx: 7 }), svg("text", { x: 10, y: 18 }, cut(title, 28)), svg("text", { class: "dim", x: 10, y: 34 }, cut(note, 36)));
     group.onclick = group.onfocus = () => {
       picture.querySelector(".chosen")?.classList.remove("chosen");
       group.classList.add("chosen");
