@@ -15,6 +15,8 @@ import (
 type sources struct {
 	inputs
 	live liveFlags
+	// unselected keeps every path in the report.
+	unselected bool
 }
 
 func (s *sources) addFlags(flags *pflag.FlagSet, verb string) {
@@ -34,7 +36,9 @@ func (s *sources) open(ctx context.Context, p Process, paths []string) (*fix.Dra
 		}
 		r = all.judge()
 		s.suppress(r, fs)
-		r, err = s.apply(r)
+		if !s.unselected {
+			r, err = s.apply(r)
+		}
 		return worlds, r, err
 	})
 }

@@ -24,6 +24,8 @@ type Edit struct {
 	Merge    *inventory.Node
 	Up       int
 	Existing bool
+	// Nest adds a block at the end of the top-level block that holds At.
+	Nest *inventory.Node
 	// Drop removes the list item or nested block that holds At.
 	Drop bool
 	// Value replaces the scalar at At, which now gives Old.

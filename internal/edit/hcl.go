@@ -36,6 +36,9 @@ func (d *document) planHCL(e Edit, at int) error {
 	case e.Remove:
 		d.removeBlock(top)
 		return nil
+	case e.Nest != nil:
+		d.insertLines(d.lineStart(top.End.Byte-1), "\n"+indent(string(hclwrite.Format([]byte(d.body(inventory.NewMap("", nil, e.Nest))))), "  "))
+		return nil
 	case e.Copy != "":
 		return d.copyBlock(chain[0], e)
 	}
@@ -44,6 +47,9 @@ func (d *document) planHCL(e Edit, at int) error {
 			return d.replaceText(at, e.Old, e.Value)
 		} else if ok && at >= inner.start {
 			start, end := d.documentAround(at)
+			if e.Merge != nil {
+				e.Merge = d.interpolated(e.Merge)
+			}
 			return d.planYAML(e, at, max(start, inner.start), min(end, inner.end))
 		}
 	}

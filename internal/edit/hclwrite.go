@@ -116,3 +116,8 @@ func Typed(n *inventory.Node) *inventory.Node {
 	}
 	return &out
 }
+
+// CanWrite reports whether every symbol in a text is a reference, which HCL can hold.
+func CanWrite(t *sym.Table, text string) bool {
+	return !t.HasToken(Source(t, inventory.Text(text, nil).Node("")))
+}

@@ -57,3 +57,26 @@ type Account struct {
 	Workloads []Ref `json:"workloads"`
 	Others    []Ref `json:"others"`
 }
+
+// A Migration is the answer of migrate.
+type Migration struct {
+	Schema    int      `json:"schema"`
+	Workloads []Move   `json:"workloads"`
+	Notes     []string `json:"notes"`
+}
+
+// A Move is how far one workload has come.
+type Move struct {
+	Scope    string `json:"scope"`
+	Workload Ref    `json:"workload"`
+	Status   string `json:"status"`
+	// Step is the one that it is ready for, or blocked at.
+	Step    string `json:"step,omitempty"`
+	Blocker string `json:"blocker,omitempty"`
+}
+
+// The statuses and steps of a Move.
+const (
+	Ready, Blocked, Done = "ready", "blocked", "done"
+	AddStep, RemoveStep  = "add", "remove"
+)

@@ -50,6 +50,9 @@ func (d *Draft) with(changes map[string]change) (next *Draft, err error) {
 	return next, err
 }
 
+// ErrSelector refuses an edit that the API server would.
+var ErrSelector = errors.New("it would change a selector")
+
 // Try returns the draft with more edits, whose symbols are those of w.
 func (d *Draft) Try(w *trace.World, edits []edit.Edit) (*Draft, error) {
 	byFile, changes := map[string][]edit.Edit{}, map[string]change{}
@@ -85,7 +88,7 @@ func (d *Draft) Try(w *trace.World, edits []edit.Edit) (*Draft, error) {
 	}
 	next, err := d.with(changes)
 	if err == nil && !maps.Equal(selectors(d, next), selectors(next, d)) {
-		return nil, errors.New("it would change a selector")
+		return nil, ErrSelector
 	}
 	return next, err
 }
@@ -104,6 +107,11 @@ func selectors(d, other *Draft) map[string]string {
 	mine, theirs := all(d), all(other)
 	maps.DeleteFunc(mine, func(key, _ string) bool { return theirs[key] == "" })
 	return mine
+}
+
+// LosesInput reports whether a file that could be read in an earlier draft no longer can.
+func (d *Draft) LosesInput(earlier *Draft) bool {
+	return len(d.Report.Unread) > len(earlier.Report.Unread)
 }
 
 // Files lists those that have changed.

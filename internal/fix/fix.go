@@ -88,7 +88,7 @@ func (d *Draft) mend(start *Draft, t target, unsafe bool, depth int) (found *Dra
 			continue
 		}
 		next, err := d.Try(t.path.World, way.Edits)
-		if err != nil || len(next.Report.Unread) > len(d.Report.Unread) {
+		if err != nil || next.LosesInput(d) {
 			continue
 		}
 		if next = next.settle(start, t, unsafe, depth); next == nil || next.Harm(start) != "" {

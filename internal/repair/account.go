@@ -78,7 +78,7 @@ func nameAccount(f fault) ways {
 	if f.Owner().Pod == nil {
 		return nil
 	}
-	return runAs(f.Owner(), name)
+	return runAs(f.Owner(), text("", name))
 }
 
 func createRole(f fault) ways { return turnOn(f.DisabledRole().Switches[0]) }

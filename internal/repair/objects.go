@@ -70,18 +70,18 @@ func annotate(account *inventory.Object, annotations ...*inventory.Node) ways {
 func isRunner(o *inventory.Object) bool { return o.Is("infra.contrib.fluxcd.io", "Terraform") }
 
 // runAs makes a workload's pods use an account.
-func runAs(holder *inventory.Object, name string) (out ways) {
+func runAs(holder *inventory.Object, name *inventory.Node) (out ways) {
 	if isRunner(holder) {
-		return inSource(holder, under("spec", text("serviceAccountName", name)))
+		return inSource(holder, under("spec", name.Under("serviceAccountName")))
 	}
 	for _, key := range valuesKeys(holder, "serviceAccount.name", "serviceaccountname", "serviceaccount.name") {
 		cut := strings.LastIndex(key, ".")
-		out = append(out, inValues(holder.Release, []string{key[:max(cut, 0)]}, text(key[cut+1:], name))...)
+		out = append(out, inValues(holder.Release, []string{key[:max(cut, 0)]}, name.Under(key[cut+1:]))...)
 	}
 	if holder.Release != nil && holder.Release.Rendered {
-		out = append(out, inValues(holder.Release, []string{"serviceAccount"}, text("name", name))...)
+		out = append(out, inValues(holder.Release, []string{"serviceAccount"}, name.Under("name"))...)
 	}
-	return append(out, inSource(holder, under(podSpecKeys(holder.Pod), text("serviceAccountName", name)))...)
+	return append(out, inSource(holder, under(podSpecKeys(holder.Pod), name.Under("serviceAccountName")))...)
 }
 
 // variable is one entry of env.

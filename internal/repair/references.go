@@ -57,6 +57,8 @@ func nameOf(c *inventory.Cluster) string {
 // renamingIAM is the major version of the iam module that shortened its names.
 const renamingIAM = 6
 
+var idAttributes = map[inventory.Cloud]string{inventory.Azure: "client_id", inventory.AWS: "arn", inventory.GCP: "email"}
+
 // idOf is what a workload names.
 func idOf(i *inventory.Identity) string {
 	switch i.Cloud {

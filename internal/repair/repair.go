@@ -19,6 +19,8 @@ type Way struct {
 	Edits []edit.Edit
 	// Unsafe is set when it changes who may use an identity, or what it may do.
 	Unsafe bool
+	// Note is what the user must then know or do.
+	Note string
 }
 
 // A fault is one error on its path.
@@ -83,7 +85,7 @@ var repairs = map[string]struct {
 func Ways(p *trace.Path, f finding.Fault) (out []Way) {
 	if r, ok := repairs[f.Rule.ID]; ok {
 		for _, edits := range r.ways(fault{p, f}) {
-			out = append(out, Way{edits, r.unsafe})
+			out = append(out, Way{Edits: edits, Unsafe: r.unsafe})
 		}
 	}
 	return out

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/idpath/idpath/internal/version"
+
 	"github.com/idpath/idpath/internal/cloud/aws"
 	"github.com/idpath/idpath/internal/cloud/azure"
 	"github.com/idpath/idpath/internal/cloud/gcp"
@@ -33,15 +35,18 @@ func trustSubject(f fault) ways {
 			Merge: object("", text("name", name), text("display_name", name), text("subject", f.Subject())),
 		}), addTrust(f)...)
 	case f.inUse(f.Mismatch.Actual) && f.ServiceAccount != nil && !f.ServiceAccount.Modelled || strings.HasPrefix(f.Fix, "add "):
-		// A module takes NAMESPACE:NAME.
-		var out ways
-		for _, subject := range []string{f.Subject(), strings.TrimPrefix(f.Subject(), inventory.SubjectPrefix)} {
-			quoted := edit.Source(f.M.Table, text("", subject))
-			out = append(out, each(swap(at(f.At), `^("[^"]*")(\s*[,\]])`, "$1, "+strings.ReplaceAll(quoted, "$", "$$")+"$2"), swap(at(f.At), `^"[^"]*"`, "[$0, "+strings.ReplaceAll(quoted, "$", "$$")+"]"))...)
-		}
-		return out
+		return addSubject(f.M.Table, at(f.At), f.Subject())
 	}
 	return f.mismatch()
+}
+
+// addSubject puts a subject beside the one at a place. A module takes NAMESPACE:NAME.
+func addSubject(t *sym.Table, where inventory.Pos, subject string) (out ways) {
+	for _, subject := range []string{subject, strings.TrimPrefix(subject, inventory.SubjectPrefix)} {
+		quoted := strings.ReplaceAll(edit.Source(t, text("", subject)), "$", "$$")
+		out = append(out, each(swap(where, `^("[^"]*")(\s*[,\]])`, "$1, "+quoted+"$2"), swap(where, `^"[^"]*"`, "[$0, "+quoted+"]"))...)
+	}
+	return out
 }
 
 // addTrust adds a credential or a binding after the identity.
@@ -53,7 +58,8 @@ func addTrust(f fault) ways {
 	if f.Cloud == inventory.GCP {
 		return each(edit.Edit{At: where, Add: binding(f.M.Table, name, refer(&f.Target.Meta, "name", "gcp_service_account_fqn"), text("", f.GCP.Principal.Member()))})
 	}
-	return each(edit.Edit{At: where, Add: credential(f.M.Table, name, parentOf(f.Target), issuerOf(f.Cluster), f.Subject())})
+	display := azure.CredentialName(f.M.Replace(f.Subject(), func(string, *sym.Symbol) string { return "" }), func(string) bool { return false })
+	return each(edit.Edit{At: where, Add: credential(f.M.Table, name, display, parentOf(f.Target), issuerOf(f.Cluster), f.Subject())})
 }
 
 // A parent is an Azure identity as a credential refers to it.
@@ -68,15 +74,18 @@ func parentOf(i *inventory.Identity) parent {
 	return parent{refer(&i.Meta, "id", "resource_id"), refer(&i.Meta, "resource_group_name", "resource.resource_group_name"), i.Application, i.Unit}
 }
 
-func credential(t *sym.Table, name string, p parent, issuer, subject string) string {
-	display := text("name", azure.CredentialName(t.Replace(subject, func(string, *sym.Symbol) string { return "" }), func(string) bool { return false }))
+func credential(t *sym.Table, name, displayName string, p parent, issuer, subject string) string {
+	display := text("name", displayName)
 	claims := []*inventory.Node{edit.Expression("issuer", issuer), text("subject", subject), list("audience", text("", azure.Audience))}
 	if p.application {
 		claims[2].Key = "audiences"
 		return resource(t, "azuread_application_federated_identity_credential", name, append([]*inventory.Node{display.Under("display_name"), edit.Expression("application_id", p.id)}, claims...)...)
 	}
 	arguments := []*inventory.Node{display, edit.Expression("user_assigned_identity_id", p.id)}
-	provider := p.unit.Top().Pinned("azurerm").Newest()
+	provider := version.Any
+	if pinned := p.unit.Top().Pinned; pinned != nil {
+		provider = pinned("azurerm").Newest()
+	}
 	if provider.AtLeast(4, 65, 0) == sym.No {
 		arguments[1].Key = "parent_id"
 	}

@@ -68,3 +68,20 @@ func TrustCommand(role *inventory.Identity, t inventory.Token) string {
 	arn, _ := ParseARN(role.ID.Text)
 	return shell.Command("aws iam update-assume-role-policy", "--role-name", arn.Name, "--policy-document", TrustDocument(role.Document, arn.Partition, arn.Account, t))
 }
+
+// CreateCommand makes a role that accepts only a token.
+func CreateCommand(roleARN string, t inventory.Token) string {
+	arn, _ := ParseARN(roleARN)
+	return shell.Command("aws iam create-role", "--role-name", arn.Name, "--assume-role-policy-document", TrustDocument("", arn.Partition, arn.Account, t))
+}
+
+// AttachCommand gives a role a policy.
+func AttachCommand(roleARN, policyARN string) string {
+	arn, _ := ParseARN(roleARN)
+	return shell.Command("aws iam attach-role-policy", "--role-name", arn.Name, "--policy-arn", policyARN)
+}
+
+// AssociateCommand binds an account to a role through Pod Identity.
+func AssociateCommand(clusterARN, namespace, account, roleARN string) string {
+	return shell.Command("aws eks create-pod-identity-association", append(ClusterFlags(clusterARN), "--namespace", namespace, "--service-account", account, "--role-arn", roleARN)...)
+}

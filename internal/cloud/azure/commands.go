@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -72,4 +73,20 @@ func GrantCommand(principal string, action *Action, r *inventory.Resource) strin
 		return ""
 	}
 	return RoleCommand(principal, action.Roles[0], r.ID)
+}
+
+// IssuerCommand prints a cluster's issuer.
+func IssuerCommand(clusterID string) string {
+	return shell.Command("az aks show --query oidcIssuerProfile.issuerUrl --output tsv", within(clusterID, "--name")...)
+}
+
+// IdentityBeside is the id of a managed identity in a cluster's subscription, and by default in its resource group.
+func IdentityBeside(clusterID, group, name string) string {
+	m := append(resourceID.FindStringSubmatch(clusterID), "", "", "")
+	return "/subscriptions/" + m[1] + "/resourceGroups/" + cmp.Or(group, m[2]) + "/providers/Microsoft.ManagedIdentity/userAssignedIdentities/" + name
+}
+
+// IdentityCommand creates or shows a managed identity.
+func IdentityCommand(verb, id string) string {
+	return shell.Command("az identity "+verb, within(id, "--name")...)
 }

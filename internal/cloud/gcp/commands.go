@@ -1,6 +1,7 @@
 package gcp
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/idpath/idpath/internal/shell"
@@ -29,4 +30,52 @@ func NodePoolCommand(clusterID, pool string) string {
 // TrustCommand lets a principal act as a service account.
 func TrustCommand(email string, p Principal) string {
 	return shell.Command("gcloud iam service-accounts add-iam-policy-binding", email, "--role", WorkloadIdentityUser, "--member", p.Member())
+}
+
+// Email is that of a project's service account.
+func Email(name, project string) string { return name + "@" + project + ".iam.gserviceaccount.com" }
+
+// CreateCommand makes a service account, unless it is there.
+func CreateCommand(name, project string) string {
+	return shell.Command("gcloud iam service-accounts describe", Email(name, project)) + " >/dev/null 2>&1 || " + shell.Command("gcloud iam service-accounts create", name, "--project", project)
+}
+
+// A scopeKind is something that a role can be granted on: how it is written, and what Terraform and gcloud call it.
+type scopeKind struct {
+	written                             *regexp.Regexp
+	resource, argument, attribute, noun string
+}
+
+var scopeKinds = []scopeKind{
+	{regexp.MustCompile(`^gs://|google_storage_bucket\.`), "google_storage_bucket", "bucket", "name", "storage buckets"},
+	{regexp.MustCompile(`^projects/[^/]+/secrets/[^/]+$|google_secret_manager_secret\.`), "google_secret_manager_secret", "secret_id", "id", "secrets"},
+	{regexp.MustCompile(`^projects/[^/]+/topics/[^/]+$|google_pubsub_topic\.`), "google_pubsub_topic", "topic", "id", "pubsub topics"},
+	{regexp.MustCompile(`^projects/[^/]+/subscriptions/[^/]+$|google_pubsub_subscription\.`), "google_pubsub_subscription", "subscription", "id", "pubsub subscriptions"},
+	{regexp.MustCompile(`^projects/[^/]+$|google_project\.`), "google_project", "project", "project_id", "projects"},
+}
+
+func kindOf(scope string) scopeKind {
+	for _, kind := range scopeKinds {
+		if kind.written.MatchString(scope) {
+			return kind
+		}
+	}
+	return scopeKind{}
+}
+
+// MemberResource gives the Terraform resource that grants a role on a scope, its argument for the scope, and the attribute that this takes. They are empty for an unknown kind.
+func MemberResource(scope string) (resource, argument, attribute string) {
+	if kind := kindOf(scope); kind.resource != "" {
+		return kind.resource + "_iam_member", kind.argument, kind.attribute
+	}
+	return "", "", ""
+}
+
+// GrantCommand gives a service account a role on a scope.
+func GrantCommand(email, role, scope string) string {
+	noun := kindOf(scope).noun
+	if noun == "projects" {
+		scope = strings.TrimPrefix(scope, "projects/")
+	}
+	return shell.Command("gcloud "+noun+" add-iam-policy-binding", scope, "--role", role, "--member", "serviceAccount:"+email)
 }

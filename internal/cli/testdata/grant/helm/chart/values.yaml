@@ -1,0 +1,6 @@
+replicas: 1
+podLabels: {}
+serviceAccount:
+  create: false
+  name: ""
+  annotations: {}
