@@ -125,6 +125,16 @@ Condition = {StringEquals = {"${module.eks.oidc_provider}:sub" = "system:service
 	check("-w", "sa/far").expect(0, "needs a sign-in to account 999999999999", "!error", "!warning")
 	c.live([]string{"AWS_ENDPOINT_URL=" + address}, "-n", "shop", "-w", "deploy/api").expect(0, "needs a sign-in to AWS", "!error", "!warning")
 
+	// So do grant's, for a workload that has nothing yet.
+	c.apply(deployment("shop", "mail", "default", ""))
+	grant := func() result {
+		return run(t, "", env, idpath(), "grant", "--live", "--kubeconfig", c.file("kubeconfig"), "-n", "shop", "-w", "deploy/mail", "--identity", "mail", "--mechanism", "irsa").expect(0)
+	}
+	sh("set -e; export KUBECONFIG=" + c.file("kubeconfig") + " PATH=$PATH:" + tool("kubernetes", "") + "\n" + grant().stdout)
+	check("-w", "deploy/mail").expect(0, "1 ok")
+	grant().expect(0, "there already", "!kubectl")
+	c.kubectl("delete", "-n", "shop", "deploy/mail", "sa/mail")
+
 	// moto has no associations or add-ons.
 	const cluster = "/clusters/main/"
 	front.set(cluster+"pod-identity-associations", `429 then {"associations": [], "nextToken": "2"}`)
@@ -221,6 +231,11 @@ func TestLiveOnAzure(t *testing.T) {
 	if n := cloud.count(credentials); n != 1 {
 		t.Errorf("one identity was read %d times", n)
 	}
+	c.apply(deployment("shop", "mail", "default", ""))
+	cloud.set("/subscriptions/one/providers/Microsoft.ContainerService/managedClusters", `{"value": [{"id": "/subscriptions/one/resourceGroups/rg/providers/Microsoft.ContainerService/managedClusters/aks",
+"name": "aks", "properties": {"oidcIssuerProfile": {"enabled": true, "issuerURL": "`+aksIssuer+`"}, "securityProfile": {"workloadIdentity": {"enabled": true}}}}]}`)
+	run(t, "", env, idpath(), "grant", "--live", "--kubeconfig", c.file("kubeconfig"), "-n", "shop", "-w", "deploy/mail", "--identity", "id-mail").expect(0,
+		"az identity create --name id-mail --resource-group rg", "--subject system:serviceaccount:shop:mail", `client-id="$(az identity show --name id-mail`, `"azure.workload.identity/use":"true"`)
 	cloud.set(assignments, "403")
 	check("-w", "secretstore/kv").expect(0, "needs the permission Microsoft.Authorization/roleAssignments/read", "!warning")
 
@@ -269,6 +284,8 @@ func TestLiveOnGoogle(t *testing.T) {
 	cloud.set(path+":getIamPolicy", `{"bindings": [{"role": "roles/iam.workloadIdentityUser", "members": ["serviceAccount:shop.svc.id.goog[shop/api]"]}]}`)
 	check().expect(0, "1 ok")
 	check("-w", "deploy/bare").expect(0, "has no iam.gke.io/gcp-service-account annotation")
+	run(t, "", env, idpath(), "grant", "--live", "--kubeconfig", c.file("kubeconfig"), "-n", "shop", "-w", "deploy/bare", "--identity", "shop-bare", "--role", "roles/storage.objectViewer", "--scope", "gs://a").expect(0,
+		"gcloud iam service-accounts create shop-bare --project shop", "shop.svc.id.goog[shop/bare]", "gcloud storage buckets add-iam-policy-binding gs://a", "kubectl create serviceaccount bare")
 	cloud.set(path+":getIamPolicy", "403")
 	check().expect(0, "needs the permission iam.serviceAccounts.getIamPolicy", "!error", "!warning")
 	cloud.set(path, "404")

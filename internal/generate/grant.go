@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/idpath/idpath/internal/source/files"
+
 	"github.com/idpath/idpath/internal/cloud/gcp"
 
 	"github.com/idpath/idpath/internal/cloud/aws"
@@ -174,6 +176,7 @@ func (g *Grant) Files(start *fix.Draft) (*fix.Draft, []string, error) {
 		return nil, nil, err
 	}
 	j := &job{Request: g.Request, object: objectKey(g.Object), cluster: keyOf(&c.Meta)}
+	j.Account = cmp.Or(g.Account, writtenName(start.FS, g.Object))
 	if j.root, err = g.chooseRoot(start, c, target); err != nil {
 		return nil, nil, err
 	}
@@ -187,6 +190,19 @@ func (g *Grant) Files(start *fix.Draft) (*fix.Draft, []string, error) {
 	}
 	j.remark(done)
 	return done, j.notes, nil
+}
+
+var nameField = regexp.MustCompile(`\bname"?: *["']?([a-z0-9.-]+)`)
+
+// writtenName is an object's name before Kustomize has added to it, as it will to the account's.
+func writtenName(fs *files.FS, o *inventory.Object) string {
+	at := inventory.Locate(o.Root.Get("kind").Origin).At
+	text, _ := fs.ReadText(fs.Abs(at.File)) // then the name is taken as it is
+	lines := strings.SplitN(string(text), "\n", max(at.Line, 1))
+	if m := nameField.FindStringSubmatch(lines[len(lines)-1]); m != nil && o.Release == nil && strings.Contains(o.Name.Text, m[1]) {
+		return m[1]
+	}
+	return o.Name.Text
 }
 
 // remark notes what the edits could not do, and whom else they serve.

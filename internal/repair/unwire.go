@@ -113,5 +113,5 @@ func (w *Wiring) ownStatement() *inventory.Statement {
 var distrustStep = Step{
 	What: "remove the role's IRSA statement",
 	Done: func(w *Wiring) sym.Tri { return sym.Of(w.ownStatement() == nil) },
-	Ways: func(w *Wiring) []Way { return plainly(each(edit.Edit{At: at(w.ownStatement().Origin), Drop: true})) },
+	Ways: func(w *Wiring) []Way { return plainly(each(edit.Edit{At: within(w.ownStatement()), Drop: true})) },
 }

@@ -105,6 +105,11 @@ var roleStep = Step{
 	},
 }
 
+// within is a place in the statement where it is written. Its own origin may be where the policy is used.
+func within(s *inventory.Statement) inventory.Pos {
+	return at(append(slices.Clip(s.Actions), inventory.Value{})[0].Origin, s.Origin)
+}
+
 var statementStep = Step{
 	What: "add the account to the role's trust policy",
 	Done: func(w *Wiring) sym.Tri {
@@ -124,7 +129,7 @@ var statementStep = Step{
 		s, role := w.statement(), w.Target
 		var all ways
 		if len(role.Trust.Statements) > 0 && role.Module == nil {
-			where := at(role.Trust.Statements[0].Origin)
+			where := within(role.Trust.Statements[0])
 			// In a heredoc or a JSON file a string is written as it is, and anything else is interpolated.
 			bare := func(source string) string {
 				if strings.HasPrefix(source, `"`) {
