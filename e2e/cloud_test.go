@@ -185,14 +185,14 @@ func throughProxy(t *testing.T, handler http.Handler, hosts ...string) []string 
 
 func TestLiveOnAzure(t *testing.T) {
 	const (
-		tenant, appID = "18e4322e-d70c-4f3a-a5d7-c47f844a0556", "33333333-3333-3333-3333-333333333333"
-		arm           = "https://management.usgovcloudapi.net"
-		identities    = "/subscriptions/two/providers/Microsoft.ManagedIdentity/userAssignedIdentities"
-		identity      = "/subscriptions/two/resourceGroups/rg (a)/providers/Microsoft.ManagedIdentity/userAssignedIdentities/id-api"
-		credentials   = identity + "/federatedIdentityCredentials"
-		vault         = "/subscriptions/one/resourceGroups/rg/providers/Microsoft.KeyVault/vaults/kv"
-		assignments   = "/subscriptions/one/providers/Microsoft.Authorization/roleAssignments"
-		application   = "/v1.0/applications(appId='" + appID + "')"
+		appID       = "33333333-3333-3333-3333-333333333333"
+		arm         = "https://management.usgovcloudapi.net"
+		identities  = "/subscriptions/two/providers/Microsoft.ManagedIdentity/userAssignedIdentities"
+		identity    = "/subscriptions/two/resourceGroups/rg (a)/providers/Microsoft.ManagedIdentity/userAssignedIdentities/id-api"
+		credentials = identity + "/federatedIdentityCredentials"
+		vault       = "/subscriptions/one/resourceGroups/rg/providers/Microsoft.KeyVault/vaults/kv"
+		assignments = "/subscriptions/one/providers/Microsoft.Authorization/roleAssignments"
+		application = "/v1.0/applications(appId='" + appID + "')"
 	)
 	credential := func(subject string) string {
 		return `"issuer": "` + aksIssuer + `", "subject": "system:serviceaccount:shop:` + subject + `", "audiences": ["api://AzureADTokenExchange"]`

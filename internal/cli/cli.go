@@ -9,11 +9,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"github.com/idpath/idpath/internal/load"
@@ -63,7 +63,7 @@ func Main() int {
 }
 
 func allCommands(p Process) []*cobra.Command {
-	return []*cobra.Command{checkCommand(p), explainCommand(p), grantCommand(p), migrateCommand(p), whoCanCommand(p), rulesCommand(p), probeCommand(p), execCommand(p), proxyCommand(p), rehearseCommand(p), emulateCommand(p)}
+	return []*cobra.Command{checkCommand(p), explainCommand(p), grantCommand(p), migrateCommand(p), whoCanCommand(p), rulesCommand(p), probeCommand(p), execCommand(p), proxyCommand(p), rehearseCommand(p), emulateCommand(p), webhookCommand(p), versionCommand(p)}
 }
 
 // Run runs one command.
@@ -84,6 +84,13 @@ a secret, and names the one that is broken: the line, the error it causes and th
 		return fmt.Errorf("%w\nhint: see %s --help", err, c.CommandPath())
 	})
 	root.AddCommand(allCommands(p)...)
+	for _, cmd := range root.Commands() {
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			if c, ok := f.Value.(*choice); ok {
+				_ = cmd.RegisterFlagCompletionFunc(f.Name, cobra.FixedCompletions(c.allowed, cobra.ShellCompDirectiveNoFileComp)) // each flag is met once
+			}
+		})
+	}
 	root.SetArgs(append([]string{}, p.Args...))
 	root.SetIn(p.Stdin)
 	root.SetOut(p.Stdout)
@@ -109,13 +116,6 @@ func (p Process) status(err error) int {
 		}
 		return exitFailure
 	}
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
 
 // colour reports whether stdout is a terminal whose user has not asked for plain text.

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/idpath/idpath/internal/cloud/azure"
+
 	"github.com/spf13/cobra"
 
 	"github.com/idpath/idpath/internal/host"
@@ -74,9 +76,9 @@ func (p Process) runSignedIn(ctx context.Context, options host.Options, program 
 	defer func() { _ = server.Close() }()
 
 	base := "http://" + listener.Addr().String() + "/" + secret
-	settings.Defaults["ARM_MSI_ENDPOINT"] = base + host.IMDSPath
+	settings.Defaults["ARM_MSI_ENDPOINT"] = base + azure.IMDSPath
 	if p.getenv("IDENTITY_ENDPOINT")+p.getenv("IDENTITY_HEADER") == "" {
-		settings.Defaults["IDENTITY_ENDPOINT"], settings.Defaults["IDENTITY_HEADER"] = base+host.AppServicePath, secret
+		settings.Defaults["IDENTITY_ENDPOINT"], settings.Defaults["IDENTITY_HEADER"] = base+azure.AppServicePath, secret
 	}
 	return p.runChild(program, args, p.environ(settings))
 }

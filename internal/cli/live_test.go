@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"regexp"
 	"slices"
 	"testing"
 
@@ -21,6 +22,15 @@ func TestTheDocumentedRoleCoversEveryKind(t *testing.T) {
 			return has(rule, "apiGroups", w.Group) && has(rule, "resources", w.Resource)
 		}) {
 			t.Errorf("deploy/rbac.yaml lacks %s.%s", w.Resource, w.Group)
+		}
+	}
+}
+
+func TestChartCoversEveryKindThatSignsIn(t *testing.T) {
+	helpers := readTree(t, projectDir+"/deploy/chart/templates")["_helpers.tpl"]
+	for _, w := range consumer.Watches() {
+		if !regexp.MustCompile(`(?m)^` + w.Group + `: .*\b` + w.Resource + `\b`).MatchString(helpers) {
+			t.Errorf("the chart lacks %s.%s", w.Resource, w.Group)
 		}
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/idpath/idpath/internal/cloud/azure"
+
 	"github.com/spf13/cobra"
 
 	"github.com/idpath/idpath/internal/host"
@@ -18,6 +20,7 @@ import (
 
 func proxyCommand(p Process) *cobra.Command {
 	var port uint16
+	var await bool
 	cmd := &cobra.Command{
 		Use:   "proxy",
 		Short: "Serve Azure managed identity on loopback, from the pod's federated token",
@@ -25,10 +28,13 @@ func proxyCommand(p Process) *cobra.Command {
 Run it as a sidecar in a pod that has the webhook's variables. It needs no privileges.
 
 Point a program at it with one of:
-  ARM_MSI_ENDPOINT=http://127.0.0.1:PORT` + host.IMDSPath + `
-  IDENTITY_ENDPOINT=http://127.0.0.1:PORT` + host.AppServicePath + `, and one IDENTITY_HEADER for it and the proxy`,
+  ARM_MSI_ENDPOINT=http://127.0.0.1:PORT` + azure.IMDSPath + `
+  IDENTITY_ENDPOINT=http://127.0.0.1:PORT` + azure.AppServicePath + `, and one IDENTITY_HEADER for it and the proxy`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if await {
+				return awaitPort(port)
+			}
 			federation, err := host.FederationFrom(p.getenv, http.DefaultClient)
 			if err != nil {
 				return err
@@ -40,8 +46,20 @@ Point a program at it with one of:
 			})
 		},
 	}
-	cmd.Flags().Uint16Var(&port, "port", 8169, "listen on this `PORT` of 127.0.0.1; 0 picks a free one")
+	cmd.Flags().Uint16Var(&port, "port", azure.SidecarPort, "listen on this `PORT` of 127.0.0.1; 0 picks a free one")
+	cmd.Flags().BoolVar(&await, "await", false, "only wait until another proxy listens, as a postStart hook does")
 	return cmd
+}
+
+func awaitPort(port uint16) error {
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		conn, err := net.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", port))
+		if err == nil {
+			return conn.Close()
+		} else if time.Now().After(deadline) {
+			return fmt.Errorf("no proxy has started in 30 seconds: %w", err)
+		}
+	}
 }
 
 func newServer(handler http.Handler) *http.Server {

@@ -12,7 +12,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/idpath/idpath/internal/host"
+	"github.com/idpath/idpath/internal/cloud/azure"
+
 	"github.com/idpath/idpath/internal/host/entratest"
 )
 
@@ -52,10 +53,10 @@ func TestProxyServesATokenAndStopsCleanly(t *testing.T) {
 		must(response.Body.Close())
 		return string(body)
 	}
-	if body := get(host.IMDSPath); !strings.Contains(body, `"access 1 good-assertion`) {
+	if body := get(azure.IMDSPath); !strings.Contains(body, `"access 1 good-assertion`) {
 		t.Errorf("got %s", body)
 	}
-	if body := get(host.AppServicePath); !strings.Contains(body, "endpoint is off") {
+	if body := get(azure.AppServicePath); !strings.Contains(body, "endpoint is off") {
 		t.Errorf("with no IDENTITY_HEADER, got %s", body)
 	}
 

@@ -121,9 +121,9 @@ type view struct {
 func SignIns(x *inventory.Index) ([]*SignIn, []*inventory.Gap) {
 	v := &view{Index: x}
 	var out []*SignIn
-	var images []string
+	images := Images()
 	for _, c := range consumers {
-		out, images = append(out, c.signIns(v)...), append(images, c.images...)
+		out = append(out, c.signIns(v)...)
 	}
 	for _, o := range x.Workloads() {
 		s := podOf(o, o)
@@ -131,6 +131,14 @@ func SignIns(x *inventory.Index) ([]*SignIn, []*inventory.Gap) {
 		out = append(out, s)
 	}
 	return out, v.unread
+}
+
+// Images lists those of the controllers.
+func Images() (all []string) {
+	for _, c := range consumers {
+		all = append(all, c.images...)
+	}
+	return all
 }
 
 // Watches lists the custom resources that a live check reads.

@@ -145,7 +145,7 @@ func TestDataCallsNeedAVerifiedCredential(t *testing.T) {
 }
 
 func TestAzureHostsDiffer(t *testing.T) {
-	const instance, token = "http://169.254.169.254/metadata/instance", "http://169.254.169.254" + IMDSPath + "?api-version=2018-02-01&resource=r"
+	const instance, token = "http://169.254.169.254/metadata/instance", "http://169.254.169.254" + azure.IMDSPath + "?api-version=2018-02-01&resource=r"
 	for kind, want := range map[NodeKind][3]string{
 		VirtualMachine:     {"^200", "^200.*expires_in", "^400.*Identity not found"},
 		ContainerInstances: {"^404", "^200.*expires_in", "^400.*Identity not found"},
@@ -158,6 +158,6 @@ func TestAzureHostsDiffer(t *testing.T) {
 			expect(t, string(kind), call(address, nil, "Metadata", "true"), want[i])
 		}
 		expect(t, string(kind), call(token, nil), "^40[04]")
-		expect(t, string(kind), call("http://127.0.0.1"+AppServicePath+"?api-version=2019-08-01&resource=r", nil), "^401")
+		expect(t, string(kind), call("http://127.0.0.1"+azure.AppServicePath+"?api-version=2019-08-01&resource=r", nil), "^401")
 	}
 }

@@ -13,13 +13,8 @@ import (
 	"github.com/idpath/idpath/internal/sym"
 )
 
-// The token paths of Azure's hosts. App Service's is ours to choose.
-const (
-	IMDSPath       = "/metadata/identity/oauth2/token"
-	AppServicePath = "/msi/token"
-	// AgentPath is where the EKS Pod Identity agent answers.
-	AgentPath = "/v1/credentials"
-)
+// AgentPath is where the EKS Pod Identity agent answers.
+const AgentPath = "/v1/credentials"
 
 // serveNode is everything that a program reaches with no name lookup: the metadata address, the agent and the emulator's own port.
 func (c *Cloud) serveNode(w http.ResponseWriter, r *http.Request) {
@@ -39,8 +34,8 @@ func (c *Cloud) serveNode(w http.ResponseWriter, r *http.Request) {
 		}
 		w.Header().Set("Server", "EC2ws")
 		w.WriteHeader(map[bool]int{true: http.StatusMethodNotAllowed, false: http.StatusUnauthorized}[r.Method == http.MethodPut])
-	case path == AppServicePath || path == IMDSPath && c.Node.Kind != AppService:
-		c.serveManagedIdentity(w, r, path == AppServicePath)
+	case path == azure.AppServicePath || path == azure.IMDSPath && c.Node.Kind != AppService:
+		c.serveManagedIdentity(w, r, path == azure.AppServicePath)
 	case path == "/metadata/instance" && (c.Node.Kind == VirtualMachine || c.Node.Kind == AADPodIdentity) && r.Header.Get("Metadata") == "true":
 		writeJSON(w, http.StatusOK, object{"compute": object{"name": "vm", "azEnvironment": "AzurePublicCloud"}})
 	default:

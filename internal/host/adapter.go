@@ -10,12 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
-)
 
-// The paths of the two dialects. App Service's is ours to choose, since clients read it from IDENTITY_ENDPOINT.
-const (
-	IMDSPath       = "/metadata/identity/oauth2/token"
-	AppServicePath = "/msi/token"
+	"github.com/idpath/idpath/internal/cloud/azure"
 )
 
 // An Adapter is a managed identity endpoint that takes its tokens from a Source.
@@ -68,15 +64,15 @@ func (a *Adapter) admit(r *http.Request) (status int, why string) {
 		return http.StatusForbidden, "the Host header must name this machine's loopback address"
 	case len(r.Header.Values("X-Forwarded-For"))+len(r.Header.Values("Forwarded")) > 0:
 		return http.StatusForbidden, "requests that came through a proxy are refused"
-	case path != IMDSPath && path != AppServicePath:
-		return http.StatusNotFound, "only tokens are served, at " + IMDSPath + " and " + AppServicePath
+	case path != azure.IMDSPath && path != azure.AppServicePath:
+		return http.StatusNotFound, "only tokens are served, at " + azure.IMDSPath + " and " + azure.AppServicePath
 	case r.Method != http.MethodGet:
 		return http.StatusMethodNotAllowed, "tokens are asked for with GET"
-	case path == IMDSPath && r.Header.Get("Metadata") != "true":
+	case path == azure.IMDSPath && r.Header.Get("Metadata") != "true":
 		return http.StatusBadRequest, "Required metadata header not specified"
-	case path == AppServicePath && a.Secret == "":
+	case path == azure.AppServicePath && a.Secret == "":
 		return http.StatusForbidden, "the App Service endpoint is off; give idpath the same IDENTITY_HEADER as the client"
-	case path == AppServicePath && subtle.ConstantTimeCompare([]byte(r.Header.Get("X-Identity-Header")), []byte(a.Secret)) != 1:
+	case path == azure.AppServicePath && subtle.ConstantTimeCompare([]byte(r.Header.Get("X-Identity-Header")), []byte(a.Secret)) != 1:
 		return http.StatusUnauthorized, "X-IDENTITY-HEADER is missing or wrong"
 	case query.Get("resource") == "":
 		return http.StatusBadRequest, "the resource parameter is required"

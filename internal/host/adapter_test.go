@@ -17,6 +17,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/idpath/idpath/internal/cloud/azure"
+
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
@@ -24,7 +26,7 @@ import (
 	"github.com/idpath/idpath/internal/host/entratest"
 )
 
-const storage = IMDSPath + "?api-version=2018-02-01&resource=https://storage.azure.com"
+const storage = azure.IMDSPath + "?api-version=2018-02-01&resource=https://storage.azure.com"
 
 var metadata = http.Header{"Metadata": {"true"}}
 
@@ -86,7 +88,7 @@ func TestManyCallersCauseOneExchange(t *testing.T) {
 
 func TestTheAzureSDKSignsInAsOnAppService(t *testing.T) {
 	r := start(t)
-	t.Setenv("IDENTITY_ENDPOINT", r.url+AppServicePath)
+	t.Setenv("IDENTITY_ENDPOINT", r.url+azure.AppServicePath)
 	t.Setenv("IDENTITY_HEADER", "secret")
 	credential, err := azidentity.NewManagedIdentityCredential(&azidentity.ManagedIdentityCredentialOptions{
 		ID: azidentity.ClientID(entratest.ClientID), ClientOptions: azcore.ClientOptions{Transport: r.entra.Client()},
@@ -111,10 +113,10 @@ func TestRequestsThatGetNoExchange(t *testing.T) {
 		"foreign host":      {storage, http.Header{"Metadata": {"true"}, "Host": {"localhost.example.com"}}, 403},
 		"forwarded":         {storage, http.Header{"Metadata": {"true"}, "X-Forwarded-For": {""}}, 403},
 		"instance metadata": {"/metadata/instance", metadata, 404},
-		"no resource":       {IMDSPath, metadata, 400},
+		"no resource":       {azure.IMDSPath, metadata, 400},
 		"by object id":      {storage + "&object_id=1", metadata, 400},
-		"no secret":         {AppServicePath + "?resource=r", metadata, 401},
-		"wrong secret":      {AppServicePath + "?resource=r", http.Header{"X-Identity-Header": {"secret2"}}, 401},
+		"no secret":         {azure.AppServicePath + "?resource=r", metadata, 401},
+		"wrong secret":      {azure.AppServicePath + "?resource=r", http.Header{"X-Identity-Header": {"secret2"}}, 401},
 	} {
 		if status, body := r.get(c.path, c.header); status != c.status || body["error_description"] == "" {
 			t.Errorf("%s: got %d %v", name, status, body)

@@ -24,6 +24,8 @@ type Live struct {
 	Assumption string
 	// Webhooks is nil when their configuration could not be read. A cloud that has none is left out.
 	Webhooks map[Cloud]*Webhook
+	// Assists is set when idpath's own webhook serves the pods that ask.
+	Assists bool
 	// Agent says whether the EKS Pod Identity agent is installed.
 	Agent sym.Tri
 	// Absent holds the ServiceAccounts, as NAMESPACE/NAME, and the identities, by id, that were asked for and do not exist.

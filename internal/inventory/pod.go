@@ -218,6 +218,21 @@ type Injection struct {
 	Labels     map[string]string
 }
 
+// With returns the pod as an injection leaves it.
+func (p *Pod) With(in Injection) *Pod {
+	out := *p
+	if out.Containers = slices.Clone(p.Containers); in.Volume != nil {
+		out.Volumes = append(slices.Clip(p.Volumes), *in.Volume)
+	}
+	for i := range out.Containers {
+		c, add := &out.Containers[i], in.Containers[p.Containers[i].Name]
+		if c.Env = slices.Concat(c.Env, add.Env); add.Mount != nil {
+			c.Mounts = append(slices.Clip(c.Mounts), *add.Mount)
+		}
+	}
+	return &out
+}
+
 // Additions are appended to one container. A mount replaces one of the same name.
 type Additions struct {
 	Env   []EnvVar

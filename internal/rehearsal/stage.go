@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/idpath/idpath/internal/cloud/azure"
+
 	"github.com/idpath/idpath/internal/cloud/aws"
 	"github.com/idpath/idpath/internal/emulator"
 	"github.com/idpath/idpath/internal/inventory"
@@ -90,7 +92,7 @@ func (s *Stage) Env(address string, isolated bool) map[string]string {
 	}
 	kind := s.cloud.Node.Kind
 	if kind == emulator.AppService || !isolated {
-		env["IDENTITY_ENDPOINT"], env["IDENTITY_HEADER"] = base+emulator.AppServicePath, s.cloud.Secret
+		env["IDENTITY_ENDPOINT"], env["IDENTITY_HEADER"] = base+azure.AppServicePath, s.cloud.Secret
 	}
 	// Google's clients would look up a name.
 	if kind == emulator.GKE || kind == emulator.GCE || !isolated {
@@ -99,7 +101,7 @@ func (s *Stage) Env(address string, isolated bool) map[string]string {
 	if isolated {
 		direct += ",169.254.169.254,169.254.170.23"
 	} else {
-		maps.Copy(env, map[string]string{"ARM_MSI_ENDPOINT": base + emulator.IMDSPath, "IDPATH_METADATA_URL": base})
+		maps.Copy(env, map[string]string{"ARM_MSI_ENDPOINT": base + azure.IMDSPath, "IDPATH_METADATA_URL": base})
 		set(base, "AZURE_POD_IDENTITY_AUTHORITY_HOST", "AWS_EC2_METADATA_SERVICE_ENDPOINT", "AWS_ENDPOINT_URL_STS")
 		if env[aws.EnvAgentURI] != "" {
 			env[aws.EnvAgentURI] = base + emulator.AgentPath

@@ -92,6 +92,8 @@ func proveInjection(p *trace.Path) finding.Verdict {
 		return unknown("it is not known that the Pod Identity agent runs on the pod's node", cmp.Or(p.ClusterNeeds, "the Terraform that declares the cluster and its add-ons, added to the paths"))
 	case p.Requested != "":
 		return skipped(p.Requested + " asks for the token itself, so no label or webhook is needed")
+	case p.Azure.Assisted == sym.Maybe && p.UsesOwnToken():
+		return unknown("the pod asks idpath's webhook for a token; it is not known that the cluster has it", "the release of idpath's chart, added to the paths, or --live")
 	case p.UsesOwnToken():
 		return ok("the pod projects its own token")
 	case p.Cloud == inventory.AWS:

@@ -34,7 +34,7 @@ func showsAzure(p *Path) bool {
 func (p *Path) showsWorkloadIdentity() bool {
 	stray, _ := p.strayLabel()
 	label := p.Pod.Labels.Get(inventory.AzureUse)
-	if _, own := ownToken(p.Pod, nil, azure.Audience); own || (label.Present() == sym.Yes && label.Text != "false" || stray != nil) && (!p.Quiet || p.Optional) {
+	if _, own := ownToken(p.Pod, nil, azure.Audience); own || azure.Asks(p.Pod) || (label.Present() == sym.Yes && label.Text != "false" || stray != nil) && (!p.Quiet || p.Optional) {
 		return true
 	}
 	if p.ServiceAccount == nil || !names(p.ServiceAccount, inventory.Azure) || label.Text == "false" && !p.MentionsAzure() {
@@ -145,6 +145,7 @@ func followAzure(p *Path) []*Path {
 	if p.Azure.Settings = webhook; p.Pod == nil {
 		return decideAll(p.split(nil, inventory.AzureClientID), (*Path).decideAzure)
 	}
+	p.assist(webhook)
 	p.Selected = webhook.Selects(p.M.Table, p.Pod, p.ServiceAccount)
 	p.Azure.Bound = strings.EqualFold(p.Pod.Annotations.String(azure.IdentityBinding), "true")
 	p.Azure.StrayLabel, p.Azure.StrayWhere = p.strayLabel()
@@ -168,6 +169,25 @@ func followAzure(p *Path) []*Path {
 		}
 	}
 	return decideAll(paths, (*Path).decideAzure)
+}
+
+// assist gives the pod what it asks idpath's own webhook for.
+func (p *Path) assist(webhook azure.Webhook) {
+	if p.Azure.Assisted = sym.No; !azure.Asks(p.Pod) {
+		return
+	}
+	p.Azure.Assisted = sym.Maybe
+	if release, workload := p.installed("idpath", "idpath"); release != nil || workload != nil && workload.Pod.Main().Name == "webhook" || p.OnLive() && p.World.Live.Assists {
+		p.Azure.Assisted = sym.Yes
+	}
+	in := azure.Assistant{TenantID: webhook.TenantID, Audience: webhook.Audience, Secret: "idpath"}.Assist(p.Pod, p.ServiceAccount)
+	// The token that the sidecar presents stands for each program's.
+	if p.Azure.Proxy = in.Sidecar != nil; p.Azure.Proxy {
+		for name, add := range in.Containers {
+			in.Containers[name] = inventory.Additions{Mount: in.Sidecar.Mount, Env: append(add.Env, in.Sidecar.Env[:3]...)}
+		}
+	}
+	p.Pod = p.Pod.With(in.Injection)
 }
 
 // findWebhook says whether the cluster has a webhook, AKS's own or one that is installed, and how it is set.
@@ -219,7 +239,7 @@ func (p *Path) inject(webhook azure.Webhook) []*Program {
 		}
 	}
 	in := webhook.Inject(p.M.Table, p.Pod, account)
-	p.Injection, p.Azure.Proxy, p.Azure.TokenFile = in.Injection, in.Proxy != nil, webhook.TokenFile()
+	p.Injection, p.Azure.Proxy, p.Azure.TokenFile = in.Injection, in.Proxy != nil || p.Azure.Proxy, webhook.TokenFile()
 	return p.azurePrograms()
 }
 

@@ -137,6 +137,8 @@ type AzureFacts struct {
 	Settings  azure.Webhook
 	TokenFile string
 	Proxy     bool
+	// Assisted is No unless the pod asks for idpath's own webhook, and then says whether that is installed.
+	Assisted sym.Tri
 	// Bound is set under AKS identity bindings, where trust is not a federated credential.
 	Bound bool
 	// StrayLabel is the webhook's label somewhere that it does not count, and StrayWhere says where.

@@ -64,6 +64,9 @@ type Webhook struct {
 	Audience   string
 }
 
+// ImageRegistry holds the webhook's images.
+const ImageRegistry = "mcr.microsoft.com/oss/azure/workload-identity"
+
 // WebhookImage ends the repository of the webhook's image.
 const WebhookImage = "workload-identity/webhook"
 

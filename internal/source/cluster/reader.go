@@ -121,10 +121,30 @@ func (r *Reader) readObjects(ctx context.Context, q query) bool {
 	return r.read(ctx, q, hides, func(apiVersion string, item json.RawMessage) { r.addObject(apiVersion, q.Kind, item) })
 }
 
-// Read reads the scope. It fails only if the chosen object cannot be had.
-func (r *Reader) Read(ctx context.Context) error {
+func (r *Reader) begin() {
 	r.objects, r.owners, r.running, r.listed = map[key]*inventory.Object{}, map[key]key{}, map[key][]*inventory.Instance{}, map[string]bool{}
 	r.Unit = &inventory.Unit{Dir: "context " + r.Context}
+}
+
+// ReadSurroundings reads only the identity webhooks, the custom resources, and the Deployments where their controllers usually are.
+func (r *Reader) ReadSurroundings(ctx context.Context) *inventory.Inventory {
+	r.begin()
+	r.readWebhooks(ctx)
+	var homes []string
+	for _, w := range slices.Concat(r.Custom, podIdentity) {
+		if r.readObjects(ctx, query{Watch: w}); len(r.versions[w.Group]) > 0 {
+			homes = append(homes, w.Homes...)
+		}
+	}
+	for _, home := range slices.Compact(slices.Sorted(slices.Values(homes))) {
+		r.readObjects(ctx, query{Watch: deployments, namespace: home})
+	}
+	return r.Inventory()
+}
+
+// Read reads the scope. It fails only if the chosen object cannot be had.
+func (r *Reader) Read(ctx context.Context) error {
+	r.begin()
 	namespace := r.Scope.Namespace
 	selector, err := r.readChosen(ctx)
 	if err != nil {

@@ -40,6 +40,7 @@ func (r *Reader) readWebhooks(ctx context.Context) {
 		_ = json.Unmarshal(item, &configuration) // the API server has validated it
 		k := key{kind: "MutatingWebhookConfiguration", name: configuration.Metadata.Name}
 		for i, hook := range configuration.Webhooks {
+			r.live.Assists = r.live.Assists || hook.Name == "terraform.inject.idpath"
 			for cloud, names := range webhookNames {
 				if found[cloud] != nil || !names.MatchString(hook.Name) && !names.MatchString(k.name) {
 					continue
