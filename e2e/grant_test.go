@@ -8,10 +8,37 @@ import (
 	"testing"
 )
 
-func TestGrantedWorkloadsSignInAndValidate(t *testing.T) {
+// validate holds a module to the real providers.
+func validate(t *testing.T, dir string) {
+	t.Helper()
 	mirror := writeTree(t, map[string]string{"rc": `provider_installation {
   filesystem_mirror { path = "` + filepath.Join(tools, "providers", "plugins") + `" }
 }`})
+	for _, args := range [][]string{{"fmt", "-check"}, {"init", "-backend=false"}, {"validate"}} {
+		run(t, dir, []string{"TF_CLI_CONFIG_FILE=" + filepath.Join(mirror, "rc")}, append([]string{terraforms["tofu"]}, args...)...).expect(0, "!deprecated")
+	}
+}
+
+func TestExamplesValidateAndSignIn(t *testing.T) {
+	for name, workload := range map[string]string{
+		"app-configuration": "deploy/web", "azure-hosts": "containergroup/deployer", "eks": "deploy/mail", "gke": "deploy/orders", "migration": "deploy/orders",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			if err := os.CopyFS(dir, os.DirFS(filepath.Join(project(), "examples", name))); err != nil {
+				t.Fatal(err)
+			}
+			for _, to := range []string{"workload-identity", "pod-identity"} {
+				run(t, dir, nil, idpath(), "migrate", "--to", to, "--write").expect(0)
+			}
+			run(t, dir, nil, idpath(), "rehearse", "-w", workload, "--", "idpath", "probe").expect(0, "signed in as")
+			validate(t, dir)
+		})
+	}
+}
+
+func TestGrantedWorkloadsSignInAndValidate(t *testing.T) {
 	for name, c := range map[string][]string{
 		"workload-identity": {"aks", "--role", "Key Vault Secrets User", "--scope", "kv-shop"},
 		"irsa":              {"eks", "--policy", "arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess"},
@@ -33,9 +60,7 @@ func TestGrantedWorkloadsSignInAndValidate(t *testing.T) {
 				run(t, dir, nil, grant...).expect(0)
 				run(t, dir, nil, idpath(), "check", "--fail-on", "warning").expect(0)
 				run(t, dir, nil, idpath(), "rehearse", "-w", "deploy/shop-api", "--", "idpath", "probe").expect(0, "signed in as")
-				for _, args := range [][]string{{"fmt", "-check"}, {"init"}, {"validate"}} {
-					run(t, filepath.Join(dir, "infra"), []string{"TF_CLI_CONFIG_FILE=" + filepath.Join(mirror, "rc")}, append([]string{terraforms["tofu"]}, args...)...).expect(0, "!deprecated")
-				}
+				validate(t, filepath.Join(dir, "infra"))
 			})
 		}
 	}

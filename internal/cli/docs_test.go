@@ -5,10 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
@@ -39,22 +41,70 @@ func TestDocsListTheRules(t *testing.T) {
 	})
 }
 
+func pages(t *testing.T) []string {
+	t.Helper()
+	found, _ := filepath.Glob(projectDir + "/docs/*.md") // the pattern is valid
+	return append(found, projectDir+"/README.md")
+}
+
 func TestDocsShowRealOutput(t *testing.T) {
 	session := regexp.MustCompile("(?s)(```console\n\\$ (?:go run ./cmd/)?idpath ([^\n]*)\n).*?```")
-	for _, page := range []string{"README.md", "docs/tofu-controller-on-aks.md"} {
-		keepCurrent(t, filepath.Join(projectDir, page), func(old string) string {
-			if !session.MatchString(old) {
-				t.Errorf("%s shows no command", page)
-			}
+	for _, page := range pages(t) {
+		keepCurrent(t, page, func(old string) string {
 			return session.ReplaceAllStringFunc(old, func(block string) string {
 				m := session.FindStringSubmatch(block)
 				stdout, stderr, status := run(abs(t, projectDir), strings.Fields(m[2])...)
-				if status != exitOK {
+				if status != exitOK && !strings.Contains(m[2], "--diff") {
 					t.Errorf("%s: idpath %s exits %d: %s", page, m[2], status, stderr)
 				}
 				return m[1] + stdout + "```"
 			})
 		})
+	}
+}
+
+// Each command on an example is run, in a copy. Of the others, the flags must parse.
+func TestDocsCommandsWork(t *testing.T) {
+	command := regexp.MustCompile(`(?m)(?:^|\| |` + "`" + `)idpath ([a-z-]+ [^\n#>|` + "`" + `]*)`)
+	for _, page := range pages(t) {
+		text, _ := os.ReadFile(page) // it has been listed
+		dir := t.TempDir()
+		if err := os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(projectDir+"/examples")); err != nil {
+			t.Fatal(err)
+		}
+		for _, m := range command.FindAllStringSubmatch(string(text), -1) {
+			args := strings.Fields(m[1])
+			i := slices.IndexFunc(allCommands(Process{}), func(c *cobra.Command) bool { return c.Name() == args[0] })
+			if i < 0 {
+				continue // it is prose
+			}
+			if err := allCommands(Process{})[i].ParseFlags(args[1:]); err != nil {
+				t.Errorf("%s: idpath %s: %v", page, m[1], err)
+			}
+			if strings.Contains(m[1], "examples/") && args[0] != "rehearse" {
+				if _, stderr, status := run(dir, args...); status == exitFailure {
+					t.Errorf("%s: idpath %s: %s", page, m[1], stderr)
+				}
+			}
+		}
+	}
+}
+
+func TestDocsLinksLeadSomewhere(t *testing.T) {
+	notInAnchor := regexp.MustCompile(`[^a-z0-9 \n#-]`)
+	for _, page := range pages(t) {
+		text, _ := os.ReadFile(page) // it has been listed
+		for _, m := range regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`).FindAllStringSubmatch(string(text), -1) {
+			target := filepath.Join(filepath.Dir(page), m[1])
+			if m[1] == "" {
+				target = page
+			}
+			other, _ := os.ReadFile(target) // it may be a folder
+			headings := strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(string(other)), ""), " ", "-")
+			if _, err := os.Stat(target); err != nil || m[2] != "" && !strings.Contains(headings, "#-"+m[2]+"\n") {
+				t.Errorf("%s links to %s", page, m[0])
+			}
+		}
 	}
 }
 

@@ -34,7 +34,7 @@ type Assistant struct {
 // Assistance adds the sidecar to the usual additions.
 type Assistance struct {
 	inventory.Injection
-	// Sidecar is nil unless one is to be added.
+	// Sidecar is nil unless the pod is to have one.
 	Sidecar *inventory.Additions
 	// Warnings say what was asked for and cannot be had.
 	Warnings []string
@@ -84,7 +84,8 @@ func (a Assistant) Assist(pod *inventory.Pod, account *inventory.Object) Assista
 	secret, base := a.Secret, fmt.Sprint("http://127.0.0.1:", SidecarPort)
 	if i := slices.IndexFunc(pod.Containers, func(c inventory.Container) bool { return c.Name == SidecarName }); i >= 0 {
 		secret = literal(&pod.Containers[i], "IDENTITY_HEADER").Text
-	} else if proxy {
+	}
+	if proxy {
 		out.Sidecar = &inventory.Additions{Mount: &mount, Env: append(own, set(EnvTokenFile, file), set(EnvAuthority, CloudOf(a.Cloud).Authority), set("IDENTITY_HEADER", secret))}
 	}
 	for _, c := range pod.Containers {
