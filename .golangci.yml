@@ -185,9 +185,86 @@ linters:
             - github.com/idpath/idpath/internal/sym
             - github.com/idpath/idpath/internal/trace
           deny: *layers
+        edit:
+          list-mode: lax
+          files: ["**/internal/edit/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/inventory
+            - github.com/idpath/idpath/internal/sym
+          deny: *layers
+        repair:
+          list-mode: lax
+          files: ["**/internal/repair/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/cloud
+            - github.com/idpath/idpath/internal/finding
+            - github.com/idpath/idpath/internal/inventory
+            - github.com/idpath/idpath/internal/sym
+            - github.com/idpath/idpath/internal/version
+            - github.com/idpath/idpath/internal/edit
+            - github.com/idpath/idpath/internal/rules
+            - github.com/idpath/idpath/internal/trace
+          deny: *layers
+        fix:
+          list-mode: lax
+          files: ["**/internal/fix/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/cloud
+            - github.com/idpath/idpath/internal/finding
+            - github.com/idpath/idpath/internal/inventory
+            - github.com/idpath/idpath/internal/sym
+            - github.com/idpath/idpath/internal/version
+            - github.com/idpath/idpath/internal/edit
+            - github.com/idpath/idpath/internal/repair
+            - github.com/idpath/idpath/internal/rules
+            - github.com/idpath/idpath/internal/source/files
+            - github.com/idpath/idpath/internal/trace
+          deny: *layers
+        generate:
+          list-mode: lax
+          files: ["**/internal/generate/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/cloud
+            - github.com/idpath/idpath/internal/finding
+            - github.com/idpath/idpath/internal/inventory
+            - github.com/idpath/idpath/internal/sym
+            - github.com/idpath/idpath/internal/version
+            - github.com/idpath/idpath/internal/fix
+            - github.com/idpath/idpath/internal/repair
+            - github.com/idpath/idpath/internal/rules
+            - github.com/idpath/idpath/internal/shell
+            - github.com/idpath/idpath/internal/source/files
+            - github.com/idpath/idpath/internal/trace
+          deny: *layers
+        explain:
+          list-mode: lax
+          files: ["**/internal/explain/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/cloud
+            - github.com/idpath/idpath/internal/finding
+            - github.com/idpath/idpath/internal/inventory
+            - github.com/idpath/idpath/internal/sym
+            - github.com/idpath/idpath/internal/version
+            - github.com/idpath/idpath/internal/rules
+            - github.com/idpath/idpath/internal/shell
+            - github.com/idpath/idpath/internal/trace
+          deny: *layers
+        admission:
+          list-mode: lax
+          files: ["**/internal/admission/**", "!$test"]
+          allow:
+            - github.com/idpath/idpath/internal/cloud
+            - github.com/idpath/idpath/internal/finding
+            - github.com/idpath/idpath/internal/inventory
+            - github.com/idpath/idpath/internal/sym
+            - github.com/idpath/idpath/internal/version
+            - github.com/idpath/idpath/internal/report
+            - github.com/idpath/idpath/internal/rules
+            - github.com/idpath/idpath/internal/trace
+          deny: *layers
         pure:
           list-mode: lax
-          files: ["**/internal/cloud/**", "**/internal/consumer/**", "**/internal/trace/**", "**/internal/rules/**", "!$test"]
+          files: ["**/internal/cloud/**", "**/internal/consumer/**", "**/internal/trace/**", "**/internal/rules/**", "**/internal/repair/**", "**/internal/edit/**", "!$test"]
           deny:
             - {pkg: os, desc: this layer does no I/O}
             - {pkg: net/http, desc: this layer does no I/O}

@@ -234,7 +234,7 @@ func (r *release) client(keepAlive bool) *http.Client {
 	roots := x509.NewCertPool()
 	ca, _ := os.ReadFile(filepath.Join(r.certs, "ca.crt")) // then no request succeeds
 	roots.AppendCertsFromPEM(ca)
-	return &http.Client{Transport: &http.Transport{DisableKeepAlives: !keepAlive, MaxIdleConnsPerHost: 100, TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: "idpath.idpath.svc"}}}
+	return &http.Client{Transport: &http.Transport{DisableKeepAlives: !keepAlive, MaxIdleConnsPerHost: 16, MaxConnsPerHost: 16, TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: "idpath.idpath.svc"}}}
 }
 
 // reviews are those of a pod that is injected, and of a Deployment that is warned of, with a word of each answer.

@@ -35,10 +35,10 @@ func TestMain(m *testing.M) {
 
 type object = map[string]any
 
-func parse(t *testing.T, text string) (o object) {
-	t.Helper()
+func parse(tb testing.TB, text string) (o object) {
+	tb.Helper()
 	if err := yaml.Unmarshal([]byte(text), &o); err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return o
 }
@@ -156,9 +156,9 @@ func TestInjectionMatchesTheRecordedWebhooks(t *testing.T) {
 
 const account = `{apiVersion: v1, kind: ServiceAccount, metadata: {name: api, annotations: {azure.workload.identity/client-id: 6f1c9a52-3b7e-4d08-9c41-e2a75b0d83f6}}}`
 
-func reviewer(t *testing.T, c fakeCluster) *Reviewer {
-	t.Helper()
-	c.account = parse(t, account)
+func reviewer(tb testing.TB, c fakeCluster) *Reviewer {
+	tb.Helper()
+	c.account = parse(tb, account)
 	return &Reviewer{
 		Cluster: c, ReadStacks: func(*inventory.Inventory) {},
 		Settings: Settings{Image: "idpath:1", Azure: azure.Webhook{Version: azure.LastFixedPath, TenantID: "tenant", Audience: azure.Audience}},
@@ -262,5 +262,20 @@ func TestBadReviewsAreRefusedClearly(t *testing.T) {
 				t.Errorf("%s: got %v, want %q", route, response, want)
 			}
 		}
+	}
+}
+
+func BenchmarkReview(b *testing.B) {
+	r := reviewer(b, fakeCluster{})
+	for route, o := range map[string]string{"/warn": pod("", ""), "/inject/azure": pod(`labels: {azure.workload.identity/use: "true"}`, "")} {
+		body, _ := yaml.YAMLToJSON([]byte(`{apiVersion: admission.k8s.io/v1, kind: AdmissionReview, request: {operation: CREATE, namespace: shop, object: ` + o + `}}`)) // then it is refused
+		handler := r.Routes()[route]
+		b.Run(route, func(b *testing.B) {
+			for b.Loop() {
+				request := httptest.NewRequest(http.MethodPost, route, bytes.NewReader(body))
+				request.Header.Set("Content-Type", "application/json")
+				handler.ServeHTTP(httptest.NewRecorder(), request)
+			}
+		})
 	}
 }

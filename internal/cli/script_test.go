@@ -147,9 +147,11 @@ func TestCommandLine(t *testing.T) { runScripts(t, "testdata/scripts") }
 
 func TestRuleExamples(t *testing.T) { runScripts(t, "testdata/rules") }
 
+func TestPublicReports(t *testing.T) { runScripts(t, "testdata/reports") }
+
 func TestEveryRuleIsDescribedAndHasAnExample(t *testing.T) {
 	var scripts strings.Builder
-	for _, text := range readTree(t, "testdata/rules") {
+	for _, text := range readTree(t, "testdata") {
 		scripts.WriteString(text)
 	}
 	e2e := readTree(t, projectDir+"/e2e")

@@ -77,6 +77,7 @@ var repairs = map[string]struct {
 	"aws-trust-condition-key":                {mendKey, unsafe},
 	"aws-trust-wildcard-under-equals":        {useStringLike, unsafe},
 	"aws-trust-subject":                      {trustSubject, unsafe},
+	"gcp-binding-account-id":                 {func(f fault) ways { return each(swap(at(f.At), `\.email\b`, ".name")) }, unsafe},
 	"gcp-binding-missing":                    {bindMember, unsafe},
 	"grant-does-not-allow":                   {grantRole, unsafe},
 }

@@ -56,7 +56,7 @@ func addTrust(f fault) ways {
 	}
 	name, where := label(f.M.Table, f.Namespace.Text, f.Account.Text), at(f.Target.Origin)
 	if f.Cloud == inventory.GCP {
-		return each(edit.Edit{At: where, Add: binding(f.M.Table, name, refer(&f.Target.Meta, "name", "gcp_service_account_fqn"), text("", f.GCP.Principal.Member()))})
+		return each(edit.Edit{At: where, Add: binding(f.M.Table, name, refer(&f.Target.Meta, "name", "gcp_service_account.name"), text("", f.GCP.Principal.Member()))})
 	}
 	display := azure.CredentialName(f.M.Replace(f.Subject(), func(string, *sym.Symbol) string { return "" }), func(string) bool { return false })
 	return each(edit.Edit{At: where, Add: credential(f.M.Table, name, display, parentOf(f.Target), issuerOf(f.Cluster), f.Subject())})

@@ -72,7 +72,7 @@ var bindingStep = Step{
 	},
 	Ways: func(w *Wiring) []Way {
 		namespace, account := w.account()
-		name, target := w.fresh("google_service_account_iam_member", namespace, account), w.ofIdentity(refer(&w.Target.Meta, "name", "gcp_service_account_fqn"), "name")
+		name, target := w.fresh("google_service_account_iam_member", namespace, account), w.ofIdentity(refer(&w.Target.Meta, "name", "gcp_service_account.name"), "name")
 		var all ways
 		// The pool exists only once the cluster does, and the reference makes Terraform wait for that.
 		if pool := w.reach(&w.Cluster.Meta, refer(&w.Cluster.Meta, "workload_identity_config[0].workload_pool", "identity_namespace")); pool != "" {

@@ -64,7 +64,9 @@ var azureLabelMissing = &rule{
 			"on the workload's own metadata, or as an annotation. It is a warning when the account is shared and nothing says that this pod signs in.",
 		errNoTokenFile, errNoClientID, `reading OIDC Token "<path>": open <path>: no such file or directory`,
 		"WorkloadIdentityCredential authentication unavailable. The workload options are not fully configured.",
-		"reading token file: reading OIDC Token")),
+		"reading token file: reading OIDC Token",
+		"AZURE_FEDERATED_TOKEN_FILE env var is not set",
+		"AZURE_FEDERATED_TOKEN_FILE is not set")),
 	on: onAzure,
 	check: func(p *trace.Path) *finding.Fault {
 		if !needsWebhook(p) || p.Selected != sym.No || p.NearMiss != nil && p.NearMiss.Kind == trace.Unnamed && p.Object == p.Holder && !p.MentionsAzure() {
@@ -73,7 +75,7 @@ var azureLabelMissing = &rule{
 		if p.MissesOwnToken() {
 			return nil // a label would not mend the path
 		}
-		pod := "the pod of " + p.Holder.String()
+		pod := strings.Replace("the pod of "+p.Holder.String(), "the pod of Pod ", "Pod ", 1)
 		if len(p.Clients) > 0 {
 			pod = "the runner pod"
 		}

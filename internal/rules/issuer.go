@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -240,4 +241,23 @@ func texts(values []inventory.Value) []string {
 		out = append(out, v.Text)
 	}
 	return out
+}
+
+var clusterOnly = regexp.MustCompile(`^https://(kubernetes\.default(\.svc[\w.]*)?|localhost|127\.0\.0\.1)(:\d+)?/?$`)
+
+var issuerNotPublic = &rule{
+	Rule: describe("issuer-not-public", finding.Issuer, finding.Error, "The issuer's address works only inside the cluster",
+		"Entra fetches the issuer's keys from the internet. A self-managed cluster must publish its discovery document and keys, and give that URL to the API server's --service-account-issuer.",
+		"Issuer: 'https://kubernetes.default", "assertion issuer 'https://kubernetes.default"),
+	survey: func(w *trace.World, identity *inventory.Identity) (faults []finding.Fault) {
+		for _, c := range w.CredentialsOn(identity) {
+			if clusterOnly.MatchString(c.Issuer.Text) {
+				faults = append(faults, finding.Fault{
+					At: c.Issuer.Origin, Silent: true, Unsure: len(w.CredentialsOn(identity)) > 1, Message: c.Address + " trusts " + c.Issuer.Text + ", whose keys Entra cannot fetch",
+					Fix: "publish the cluster's issuer, and name its public URL here and in --service-account-issuer",
+				})
+			}
+		}
+		return faults
+	},
 }

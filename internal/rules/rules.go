@@ -59,8 +59,8 @@ var all = []*rule{
 
 	azureCredentialMissing, azureIssuerMismatch, azureSubjectMismatch, azureAudienceMismatch,
 	awsTrustDenies, awsTrustPrincipal, awsTrustAction, awsConditionKey, awsWildcardUnderEquals, awsTrustSubject, awsTrustCondition,
-	associationCrossAccount, gcpBindingMissing,
-	issuerReplaced, azureCredentialLimit, azureCredentialName, awsDuplicateKey, trustNoSubject, trustAcrossNamespaces, trustDefaultAccount, githubTrustOpen, gcpBindingConflict,
+	associationCrossAccount, gcpBindingOnEmail, gcpBindingMissing,
+	issuerReplaced, issuerNotPublic, azureCredentialLimit, azureCredentialName, awsDuplicateKey, trustNoSubject, trustAcrossNamespaces, trustDefaultAccount, githubTrustOpen, gcpBindingConflict,
 
 	vaultModelMismatch, grantDoesNotWork, gcpMemberMalformed, grantMissing,
 }

@@ -100,7 +100,8 @@ func servesOther(p *trace.Path, subject string) bool {
 var azureCredentialMissing = &rule{
 	Rule: describe("azure-credential-missing", finding.Trust, finding.Error, "The identity has no federated credential",
 		"An identity accepts a cluster's tokens only through a federated credential for that issuer and subject.",
-		"AADSTS70025: The client '<name>' has no configured federated identity credentials."),
+		"AADSTS70025: The client '<name>' has no configured federated identity credentials.",
+		"AADSTS70021: No matching federated identity record found for presented assertion."),
 	on: onAzure,
 	check: refused(func(p *trace.Path) *finding.Fault {
 		if p.Azure.Decision.Code != azure.CodeNoCredentials || !p.Target.Declared {
@@ -151,7 +152,8 @@ var azureSubjectMismatch = &rule{
 		"The subject must be exactly system:serviceaccount:NAMESPACE:NAME, case included and with no wildcard. A wrong one is accepted when it is created, and fails only at sign-in. "+
 			"Helm and Kustomize often add to the name, and some controllers present their own account's token.",
 		"AADSTS700213: No matching federated identity record found for presented assertion subject '<subject>'.",
-		"AADSTS7002138: The subject matches with case-insensitive comparison, but not with case-sensitive comparison.")),
+		"AADSTS7002138: The subject matches with case-insensitive comparison, but not with case-sensitive comparison.",
+		"AADSTS70021: No matching federated identity record found for presented assertion.")),
 	on: onAzure,
 	check: func(p *trace.Path) *finding.Fault {
 		if p.Target == nil {
@@ -205,7 +207,8 @@ var azureAudienceMismatch = &rule{
 	Rule: describe("azure-audience-mismatch", finding.Trust, finding.Error, "The federated credential expects another audience",
 		"The webhook and the controllers that we know ask for api://AzureADTokenExchange. A token volume of the pod's own must ask for the same as the credential lists.",
 		"AADSTS700212: No matching federated identity record found for presented assertion audience '<audience>'.",
-		"Federated identity credentials must have exactly one audience."),
+		"Federated identity credentials must have exactly one audience.",
+		"AADSTS70021: No matching federated identity record found for presented assertion."),
 	on: onAzure,
 	check: refused(func(p *trace.Path) *finding.Fault {
 		d := p.Azure.Decision
@@ -334,5 +337,18 @@ var gcpBindingConflict = &rule{
 			}
 		}
 		return nil
+	},
+}
+
+var gcpBindingOnEmail = &rule{
+	Rule: describe("gcp-binding-account-id", finding.Trust, finding.Error, "A binding names its service account by e-mail alone",
+		"service_account_id takes the whole name, projects/PROJECT/serviceAccounts/EMAIL, so Terraform refuses the binding."),
+	on: onImpersonate,
+	check: func(p *trace.Path) *finding.Fault {
+		b := p.GCP.Decision.Closest
+		if b == nil || p.GCP.Decision.Accepted != sym.Yes || b.Source != "" || !strings.Contains(b.Scope.Text, "@") || strings.Contains(b.Scope.Text, "/") || p.Target == nil || b.Scope.Text != p.Target.ID.Text {
+			return nil
+		}
+		return &finding.Fault{At: b.Scope.Origin, Blocks: true, Message: b.Address + " gives " + b.Scope.Text + " where the account's whole name belongs", Fix: "use the service account's name attribute"}
 	},
 }

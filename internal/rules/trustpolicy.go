@@ -138,6 +138,25 @@ var awsWildcardUnderEquals = &rule{
 		}
 		return &finding.Fault{At: c.Values[i].Origin, Fix: fix, Message: p.Target.Address + " compares " + c.Values[i].Text + " under " + c.Operator.Text + ", where * is an ordinary character"}
 	}),
+	// A controller may make the account, so that no path shows the fault.
+	survey: func(w *trace.World, role *inventory.Identity) (faults []finding.Fault) {
+		if role.Trust == nil || w.Claimed(role) {
+			return nil
+		}
+		for _, s := range role.Trust.Statements {
+			for _, c := range s.Conditions {
+				for _, v := range c.Values {
+					if s.Effect.Text == "Allow" && c.Claim() == "sub" && strings.HasSuffix(c.Operator.Text, "StringEquals") && strings.HasSuffix(v.Text, "*") {
+						faults = append(faults, finding.Fault{
+							At: v.Origin, Unsure: true, Fix: "test it with StringLike",
+							Message: role.Address + " tests " + v.Text + " with StringEquals, where * is no wildcard, so no subject matches it",
+						})
+					}
+				}
+			}
+		}
+		return faults
+	},
 }
 
 var awsTrustSubject = &rule{

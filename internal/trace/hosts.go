@@ -69,6 +69,9 @@ func (p *Path) followHost() bool {
 		}
 	}
 	h.SignsIn = login != "" || settings["ARM_USE_MSI"].Bool(sym.No) == sym.Yes || IsRover(program.Image.Text) && h.SystemAssigned == sym.Yes
+	if !h.SignsIn && p.Ref.Name == "ARM_CLIENT_ID" && settings["ARM_USE_MSI"].Bool(sym.Maybe) == sym.No {
+		return false // the id is for some other way of signing in
+	}
 	if !h.SignsIn && (p.Ref.Text == "" && h.Kind != inventory.ContainerGroup || h.SystemAssigned == sym.No && len(h.UserAssigned) == 0 && p.Ref.Text == "") {
 		return false
 	}

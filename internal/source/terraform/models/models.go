@@ -59,6 +59,8 @@ var table = []model{
 	{"terraform-google-modules/kubernetes-engine/google", gkeVariants, 12, 44, "kubernetes-engine.tf"},
 	{"terraform-google-modules/kubernetes-engine/google", []string{"beta-autopilot-public-cluster", "beta-autopilot-private-cluster", "gke-autopilot-cluster"}, 20, 44, "kubernetes-engine-autopilot.tf"},
 	{"terraform-google-modules/kubernetes-engine/google", []string{"workload-identity"}, 7, 44, "workload-identity.tf"},
+	{"terraform-google-modules/service-accounts/google", nil, 3, 4, "service-accounts.tf"},
+	{"terraform-google-modules/iam/google", []string{"service_accounts_iam"}, 6, 8, "service-accounts-iam.tf"},
 }
 
 // harmless matches registry modules that are known to declare nothing about workload identity.
