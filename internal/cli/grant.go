@@ -44,7 +44,7 @@ With --live and no Terraform, print the kubectl and cloud commands instead. It r
 		RunE: func(cmd *cobra.Command, paths []string) error { return f.run(cmd.Context(), p, paths) },
 	}
 	flags := cmd.Flags()
-	f.sources.addFlags(flags, "wire")
+	f.addFlags(flags, "wire")
 	flags.StringVar(&f.Identity, "identity", "", "the identity's `NAME`, or the address of one in view")
 	flags.StringVar(&f.Role, "role", "", "grant it this `ROLE` of Azure or Google Cloud")
 	flags.StringVar(&f.Scope, "scope", "", "on `RESOURCE`: a Terraform address, or an id")
@@ -122,7 +122,7 @@ func (f *grantFlags) askLive(ctx context.Context, p Process, paths []string) (pr
 	if f.write {
 		return false, errors.New("with --live and no Terraform there is no file to write\nhint: leave out --write, and run the commands that it prints")
 	}
-	if f.Object, err = f.selection.object(w); err != nil {
+	if f.Object, err = f.object(w); err != nil {
 		return false, err
 	}
 	lines, err := f.Commands(w)

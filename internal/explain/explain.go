@@ -111,9 +111,9 @@ func Confirm(e *finding.Explanation, r *finding.Report, worlds []*trace.World) {
 	slices.SortStableFunc(confirmed, func(a, b finding.Cause) int {
 		return cmp.Or(cmp.Compare(a.Finding.Severity, b.Finding.Severity), overlap(b)-overlap(a))
 	})
-	e.Causes = append(confirmed, slices.DeleteFunc(e.Causes, func(c finding.Cause) bool {
+	e.Causes = slices.Concat(confirmed, slices.DeleteFunc(e.Causes, func(c finding.Cause) bool {
 		return slices.ContainsFunc(confirmed, func(d finding.Cause) bool { return d.Rule == c.Rule })
-	})...)
+	}))
 	e.Notes = append(e.Notes, compare(e, r, worlds)...)
 }
 
