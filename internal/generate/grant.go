@@ -28,6 +28,8 @@ type Grant struct {
 	Object *inventory.Object
 	// Cluster and Root settle what the files leave ambiguous.
 	Cluster, Root string
+	// arn is set when the identity was given as one.
+	arn string
 }
 
 // Ambiguous is the error that lists choices, and the flag that picks one.
@@ -123,7 +125,7 @@ func (g *Grant) chooseTarget(w *trace.World, c *inventory.Cluster) (*inventory.I
 		return nil, Ambiguous("several identities in view are called "+g.Identity, "--identity ", choices)
 	}
 	if arn, ok := aws.ParseARN(g.Identity); len(found) == 0 && ok {
-		g.Identity, g.Existing = arn.Name, !g.Import
+		g.arn, g.Identity, g.Existing = g.Identity, arn.Name, !g.Import
 	}
 	if len(found) == 0 && !names[c.Cloud].MatchString(g.Identity) {
 		return nil, fmt.Errorf("no identity in view is %s, and %s takes no such name for one\nhint: it must match %s", g.Identity, c.Cloud, names[c.Cloud])
@@ -179,6 +181,11 @@ func (g *Grant) Files(start *fix.Draft) (*fix.Draft, []string, error) {
 	j.Account = cmp.Or(g.Account, writtenName(start.FS, g.Object))
 	if j.root, err = g.chooseRoot(start, c, target); err != nil {
 		return nil, nil, err
+	}
+	// A role that is only looked up is not in the inventory.
+	if target == nil && g.Existing && c.Cloud == inventory.AWS {
+		arn := cmp.Or(g.arn, "arn:"+sym.Anything+":iam::"+sym.Anything+":role"+sym.Anything+g.Identity)
+		j.outside = &inventory.Identity{Cloud: c.Cloud, Name: inventory.Text(g.Identity, nil), ID: inventory.Text(arn, nil)}
 	}
 	if target != nil {
 		j.target, j.Identity = keyOf(&target.Meta), path.Base(strings.ReplaceAll(g.Identity, ".", "/"))

@@ -34,6 +34,8 @@ func Migrate(start *fix.Draft, to trace.Mechanism, remove bool, chosen func(find
 		move := finding.Move{Scope: names.Scope, Workload: *cmp.Or(names.Workload, names.ServiceAccount), Status: finding.Ready, Step: finding.AddStep}
 		j, err := migration(p, to)
 		switch {
+		case p.Mechanism == to && slices.ContainsFunc(rules.Faults(p), finding.Fault.IsError):
+			move.Step = ""
 		case p.Mechanism == to && !hasLeftovers(p):
 			move.Status, move.Step, err = finding.Done, "", nil
 		case p.Mechanism == to:
@@ -80,7 +82,7 @@ func migration(p *trace.Path, to trace.Mechanism) (*job, error) {
 	case p.PodIdentity.Identity != nil:
 		return j, j.fromAzureIdentity(p)
 	case to == trace.EKSPodIdentity:
-		return nil, errors.New("its role " + p.Ref.Text + " is not in view, so its trust cannot be changed")
+		return nil, errors.New(strings.TrimSpace("its role "+p.Ref.Text) + " is not in view, so its trust cannot be changed")
 	default:
 		return nil, errors.New("its AzureIdentity is not in view")
 	}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
@@ -33,8 +34,22 @@ func (m *ManagedIdentity) Do(r *http.Request) (*http.Response, error) {
 		r = r.Clone(r.Context())
 		r.URL.Scheme, r.URL.Host, r.Host = m.Metadata.Scheme, m.Metadata.Host, ""
 	}
-	return m.Client.Do(r)
+	// A host that is starting or throttling says so with these. The SDK's own retries would also wait for a host that is not there.
+	for wait := firstRetry; ; wait *= 2 {
+		response, err := m.Client.Do(r)
+		if err != nil || wait > 4*firstRetry || response.StatusCode != http.StatusGone && response.StatusCode != http.StatusTooManyRequests && response.StatusCode < 500 {
+			return response, err
+		}
+		select {
+		case <-r.Context().Done():
+			return response, nil
+		case <-time.After(wait):
+			_ = response.Body.Close() // it is not read
+		}
+	}
 }
+
+const firstRetry = 250 * time.Millisecond
 
 // Token asks the host. It is a Source.
 func (m *ManagedIdentity) Token(ctx context.Context, r Request) (Token, error) {

@@ -56,7 +56,14 @@ func (p *prober) node(ctx context.Context) {
 	var answer *http.Response
 	err := errors.New("the metadata address may not be asked")
 	if !p.NoMetadata {
-		if answer, err = p.knock(ctx, "/metadata/instance?api-version=2021-02-01"); err != nil {
+		const path = "/metadata/instance?api-version=2021-02-01"
+		answer, err = p.knock(ctx, path)
+		// GKE's server takes a few seconds to know a new pod.
+		for try := 0; err != nil && try < 3 && strings.Contains(p.ownAccount().Issuer, "container.googleapis.com"); try++ {
+			time.Sleep(time.Second)
+			answer, err = p.knock(ctx, path)
+		}
+		if err != nil {
 			err = errors.New("nothing answers at " + p.metadataURL())
 		}
 	}

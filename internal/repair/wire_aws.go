@@ -93,9 +93,6 @@ var roleStep = Step{
 	What: "declare the role",
 	Done: hasTarget,
 	Ways: func(w *Wiring) []Way {
-		if w.Existing {
-			return plainly(w.add(edit.HCL(w.table(), `data "aws_iam_role" "`+w.fresh("data.aws_iam_role", w.Identity)+`"`, text("name", w.Identity))))
-		}
 		policy := edit.Source(w.table(), object("", text("Version", "2012-10-17"), list("Statement", w.statement().encoded())))
 		role := w.block("aws_iam_role", w.Identity, text("name", w.Identity), edit.Expression("assume_role_policy", "jsonencode("+policy+")"))
 		if w.Import {

@@ -17,7 +17,7 @@ var issuerStep = Step{
 	// Left out, it is Azure's to decide, but it goes with the webhook.
 	Done: func(w *Wiring) sym.Tri {
 		c := w.Cluster
-		return c.HasIssuer.On.And(sym.Of(c.HasIssuer.On == sym.Yes || !c.Declared || c.HasIssuer.Value.Text != ""))
+		return c.HasIssuer.On.And(sym.Of(c.HasIssuer.On == sym.Yes || !c.Declared || !w.table().Known(c.HasIssuer.Value.Text)))
 	},
 	Ways: func(w *Wiring) []Way { return plainly(turnOn(w.Cluster.HasIssuer)) },
 }

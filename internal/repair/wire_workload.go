@@ -23,7 +23,7 @@ func (w *Wiring) ownAccount() string { return cmp.Or(w.Account, w.Object.Name.Te
 func (w *Wiring) withID(place func(id *inventory.Node) ways) (out []Way) {
 	id := cmp.Or(w.ClientID, w.table().Resolve(w.Target.ID.Text))
 	known := plainly(place(text("", id)))
-	if w.Target.Unit == nil {
+	if w.Target.Name.Text == "" && w.Target.Unit == nil {
 		return known
 	}
 	reference := w.ofIdentity(idOf(w.Target), idAttributes[w.Target.Cloud])

@@ -176,10 +176,12 @@ func (w *Wiring) lookUpBy(m *inventory.Meta, kind string, by ...*inventory.Node)
 			w.Obstacle = m.Address + " must be looked up from " + w.Root.Dir() + ", and its " + n.Key + " is not known; give --var-file or --state"
 		}
 	}
-	if call, _, _ := strings.Cut(strings.TrimPrefix(m.Address, "module."), "."); m.Unit == w.Unit && call != m.Address {
-		by = append(by, list("depends_on", edit.Expression("", "module."+call)))
+	address := w.lookUp(kind, by[0].Text, by...)
+	// With depends_on, any change to that module would make these values unknown, and replace what uses them.
+	if m.Unit == w.Unit {
+		w.lookups[address] = "# This reads what " + w.table().Show(m.Address) + " makes, so that must have been applied.\n" + w.lookups[address]
 	}
-	return w.lookUp(kind, by[0].Text, by...)
+	return address
 }
 
 // ofCluster refers to an attribute of the cluster, which its own module writes as own.
