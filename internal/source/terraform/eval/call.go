@@ -67,10 +67,25 @@ func (e *env) apply(name string, args []cty.Value) (cty.Value, error) {
 // invoke leaves the checking and conversion of arguments to HCL.
 func invoke(name string, args ...cty.Value) (cty.Value, error) {
 	call := &hclsyntax.FunctionCallExpr{Name: name}
-	for _, arg := range args {
+	for i, arg := range args {
+		if takesCollection(name, i) {
+			arg = uniform(arg)
+		}
 		call.Args = append(call.Args, lit(arg))
 	}
 	return stock(call.Value(&hcl.EvalContext{Functions: map[string]function.Function{name: functions[name]}}))
+}
+
+// takesCollection reports whether a function converts this argument to a list, set or map.
+func takesCollection(name string, index int) bool {
+	if name == "tolist" || name == "toset" || name == "tomap" {
+		return true
+	}
+	param := functions[name].VarParam()
+	if params := functions[name].Params(); index < len(params) {
+		param = &params[index]
+	}
+	return param != nil && param.Type.IsCollectionType()
 }
 
 // attempt is try and can. An operand that reads an unknown may yet fail, so then the result is unknown.

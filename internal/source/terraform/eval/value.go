@@ -2,6 +2,7 @@ package eval
 
 import (
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -273,4 +274,22 @@ func weigh(v cty.Value, limit int) int {
 		}
 	}
 	return weight
+}
+
+// uniform makes a list of a tuple, or a map of an object, whose items have one type.
+// cty's own conversion finds that type by comparing every pair of items.
+func uniform(v cty.Value) cty.Value {
+	tuple := v.Type().IsTupleType()
+	if v.IsNull() || !tuple && !v.Type().IsObjectType() || v.LengthInt() == 0 {
+		return v
+	}
+	items := v.AsValueSlice()
+	ty := items[0].Type()
+	if ty.HasDynamicTypes() || slices.ContainsFunc(items, func(item cty.Value) bool { return !item.Type().Equals(ty) }) {
+		return v
+	}
+	if tuple {
+		return cty.ListVal(items)
+	}
+	return cty.MapVal(v.AsValueMap())
 }

@@ -213,6 +213,9 @@ func (r *Root) convert(v cty.Value, ty cty.Type, defaults *typeexpr.Defaults) (c
 	case !ty.IsTupleType():
 		return null, errType
 	}
+	if ty.IsCollectionType() {
+		v = uniform(v)
+	}
 	// With symbols in place of collections the elements' types differ, and it stays a tuple or object.
 	if typed, err := convert.Convert(v, ty); err == nil && typed.IsWhollyKnown() {
 		return typed, nil
