@@ -27,6 +27,8 @@ type Outcome struct {
 	Files                 []string
 	// ByHand is set when the edit is sound, and its file only must not be written.
 	ByHand bool
+
+	at inventory.Pos
 }
 
 // Repairs is the result of Repair.
@@ -190,16 +192,16 @@ func (r *repairer) run(ctx context.Context) (result *Repairs, all []*attempt, er
 	for range rounds {
 		var attempts []*attempt
 		for _, t := range result.errors() {
-			m, repair := t.mend(), t.fault.Rule.Repair
-			if _, tried := outcomes[m]; tried || repair == nil {
+			m, remedy := t.mend(), t.fault.Rule.Repair
+			if _, tried := outcomes[m]; tried || remedy == nil {
 				continue
 			}
-			if repair.Unsafe && !r.unsafe {
+			if remedy.Unsafe && !r.unsafe {
 				result.Unsafe = true
 				continue
 			}
 			show := t.path.World.Symbols.Show
-			outcomes[m] = Outcome{Rule: t.key.rule, Message: show(t.fault.Text()), Where: t.key.path.where(), Title: repair.Title, Advice: show(t.fault.Advice)}
+			outcomes[m] = Outcome{Rule: t.key.rule, Message: show(t.fault.Text()), Where: t.key.path.where(), Title: remedy.Title, Advice: show(t.fault.Advice), at: repair.At(t.fault.At)}
 			attempts = append(attempts, &attempt{task: m, banned: slices.Clone(r.banned[m]), refusal: r.why[m]})
 		}
 		if len(attempts) == 0 {
@@ -213,6 +215,7 @@ func (r *repairer) run(ctx context.Context) (result *Repairs, all []*attempt, er
 	for _, a := range all {
 		result.record(a, outcomes[a.task.(mend)])
 	}
+	result.Withheld = oneForEachCause(result.Withheld)
 	return result, all, nil
 }
 
@@ -245,6 +248,19 @@ func (r *Repairs) record(a *attempt, o Outcome) {
 		o.ByHand = why.byHand
 	}
 	*list = append(*list, o)
+}
+
+// oneForEachCause keeps the first of the edits that are withheld at one line for one reason, as in a module with many callers.
+func oneForEachCause(all []Outcome) (kept []Outcome) {
+	for _, o := range all {
+		isSame := func(k Outcome) bool {
+			return k.Rule == o.Rule && k.at == o.at && k.Reason == o.Reason && k.Advice == o.Advice && slices.Equal(k.Files, o.Files)
+		}
+		if !slices.ContainsFunc(kept, isSame) {
+			kept = append(kept, o)
+		}
+	}
+	return kept
 }
 
 // reworded returns a fault that has taken the place of a mended one of its rule, or nil.

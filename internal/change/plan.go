@@ -1,11 +1,13 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/idpath/idpath/internal/edit"
 	"github.com/idpath/idpath/internal/model/sym"
@@ -46,6 +48,10 @@ func (d *Draft) plan(t *sym.Table, edits []edit.Edit) (all plans, why *refusal) 
 			}
 			return nil, why
 		}
+		e, ok := d.borrow(e)
+		if !ok {
+			return nil, why
+		}
 		if byFile[s] == nil {
 			order = append(order, s)
 		}
@@ -67,6 +73,20 @@ func (d *Draft) plan(t *sym.Table, edits []edit.Edit) (all plans, why *refusal) 
 		return nil, why
 	}
 	return all, nil
+}
+
+// borrow fills in an edit's loans. It reports false if there are some and none can be repeated, which takes a file of the same module.
+func (d *Draft) borrow(e edit.Edit) (edit.Edit, bool) {
+	borrowed := len(e.Loans) == 0
+	for _, loan := range e.Loans {
+		text := ""
+		if lender, err := d.source(loan.At.File); err == nil && path.Dir(loan.At.File) == path.Dir(e.At.File) && path.Ext(loan.At.File) == path.Ext(e.At.File) {
+			text = lender.Lend(loan)
+		}
+		borrowed = borrowed || text != ""
+		e.With = strings.ReplaceAll(e.With, loan.Mark, strings.ReplaceAll(cmp.Or(text, loan.Else), "$", "$$"))
+	}
+	return e, borrowed
 }
 
 // gather chooses a way for each attempt. Those that clash with an earlier one wait for a later batch.

@@ -28,7 +28,7 @@ func flawsOf(w *World) flaws {
 			}
 			for _, f := range r.Audit(w) {
 				f.Rule = r
-				f.Undeployed = f.In.IsUndeployed()
+				f.Undeployed = f.Undeployed || f.In.IsUndeployed()
 				if f.In.Doubt != nil && f.IsError() {
 					f.Doubt = Because(f.In.Doubt.String())
 				}

@@ -23,6 +23,8 @@ type Fault struct {
 	Blocks bool
 	// Undeployed is set for a fault in a template, a fixture or a base. A rule's warnings in all of those make one finding.
 	Undeployed bool
+	// Blank is set when the fault is a setting that is written, and whose value has come out empty.
+	Blank bool
 	// Passes is set when, as a warning, it does not keep later links from being judged.
 	Passes bool
 
@@ -58,6 +60,8 @@ func (f Fault) Text() string {
 		return f.Message + " (unless " + d.Unread + ", which was not read, " + d.Reason + ")"
 	case d.Kind == Assumed:
 		return f.Message + " (a warning, because " + d.Reason + ")"
+	case d.Kind == Harmless:
+		return f.Message + " (which may be right: " + d.Reason + ")"
 	}
 	return f.Message
 }
@@ -73,6 +77,8 @@ const (
 	Assumed
 	// NotRead is an absence that something unread could make good.
 	NotRead
+	// Harmless is a fault that something in view explains. It leaves its link unknown, and makes no finding.
+	Harmless
 )
 
 // A Doubt is why a fault is only a warning.
@@ -100,6 +106,13 @@ func Because(reason string) *Doubt { return &Doubt{Kind: Assumed, Reason: reason
 
 // Unless is the doubt of a fault that is none if something unread does what it may.
 func Unless(unread, does string) *Doubt { return &Doubt{Kind: NotRead, Unread: unread, Reason: does} }
+
+// Explained is the doubt of a fault that is probably none, with the input that would settle it.
+func Explained(reason, settles string) *Doubt {
+	return &Doubt{Kind: Harmless, Reason: reason, Unread: settles}
+}
+
+func (f Fault) isExplained() bool { return f.Doubt != nil && f.Doubt.Kind == Harmless }
 
 // DoubtIf makes the fault unproven. A doubt that it has already stays.
 func (f *Fault) DoubtIf(condition bool) { f.Doubt = cmp.Or(f.Doubt, UnprovenIf(condition)) }

@@ -41,6 +41,9 @@ func judge(p *Path) judgement {
 		}
 		for _, f := range faults {
 			f.Undeployed = f.Undeployed || p.Caller.Site().Owner.IsUndeployed()
+			if f.Blank {
+				f.Doubt = cmp.Or(openValues(p, link), f.Doubt)
+			}
 			if f.IsError() && doubt != nil {
 				f.Doubt = Because(doubt.String())
 			}
@@ -107,6 +110,8 @@ func (j *judgement) add(f Fault) {
 	switch v := j.link(f.Rule.Link); {
 	case f.IsError():
 		*v = Verdict{Status: finding.Broken, Detail: f.Text()}
+	case f.isExplained() && v.Status != finding.Broken:
+		*v = Unknown(f.Text(), Input(f.Doubt.Unread))
 	case !f.Rule.Risk && v.Status != finding.Broken:
 		*v = Unknown(f.Text(), cmp.Or(v.Needs, Input("a look at the warning "+f.Rule.ID)))
 	}
@@ -175,6 +180,16 @@ func doubtOn(p *Path, link finding.Link) *inventory.Doubt {
 	}
 	if link == finding.ServiceAccount || link == finding.Trust {
 		return site.Guess
+	}
+	return nil
+}
+
+// openValues explains a blank setting in a chart that is given values which are not in view, or returns nil.
+func openValues(p *Path, link finding.Link) *Doubt {
+	for _, m := range restsOn(p, link) {
+		if m != nil && m.Doubt != nil && m.Doubt.Values != "" {
+			return Explained("its release has values that are not known", m.Doubt.Values)
+		}
 	}
 	return nil
 }

@@ -172,7 +172,7 @@ func sourcesOf(p *Path, link finding.Link) (sources []string) {
 }
 
 func (b *builder) Add(f Fault, fallback inventory.Origin, paths ...int) {
-	if b.isElsewhere(f, fallback, paths) {
+	if f.isExplained() || b.isElsewhere(f, fallback, paths) {
 		return
 	}
 	trail := inventory.Locate(f.At, fallback)

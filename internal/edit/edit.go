@@ -34,6 +34,8 @@ type Edit struct {
 	// Pattern is replaced by With, where it first matches on the line from At on.
 	Pattern *regexp.Regexp
 	With    string
+	// Loans fill in parts of With. The edit is not made unless one of them can be repeated.
+	Loans []Loan
 	// Add goes after the top-level block or document that holds At, or with no line at the end of the file, which may be new.
 	Add string
 	// Copy repeats the top-level block that holds At under this name, with Merge laid over the copy.
@@ -97,7 +99,12 @@ func (d *document) plan(e Edit) error {
 		if m == nil {
 			return errNoPlace
 		}
-		d.put(at+m[0], at+m[1], string(e.Pattern.ExpandString(nil, e.With, line, m)))
+		text := string(e.Pattern.ExpandString(nil, e.With, line, m))
+		// A pattern cannot tell a list's item from a map's value, so one that breaks the syntax is for another way of writing.
+		if d.isHCL() && d.parseHCL() != nil && Open(d.name, d.text[:at+m[0]]+text+d.text[at+m[1]:]).parseHCL() == nil {
+			return errNoPlace
+		}
+		d.put(at+m[0], at+m[1], text)
 		return nil
 	case d.isHCL():
 		return d.planHCL(e, at)

@@ -349,7 +349,8 @@ func trustSubject(p *kube.SignIn, f *check.Fault) edit.Ways {
 		return check.UseExpected(p.Path, f)
 	}
 	// The gate refuses the last, and says why.
-	return append(repair.AddSubject(p.M.Table, repair.At(f.At), p.Subject()), check.UseExpected(p.Path, f)...)
+	where := repair.At(f.At)
+	return slices.Concat(repair.AddSubjectOf(p.M.Table, where, p.ServiceAccount), repair.AddSubject(p.M.Table, where, p.Subject()), check.UseExpected(p.Path, f))
 }
 
 var TrustCondition = &check.Rule{

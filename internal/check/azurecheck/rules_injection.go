@@ -1,6 +1,7 @@
 package azurecheck
 
 import (
+	"cmp"
 	"path"
 	"strings"
 
@@ -146,7 +147,9 @@ var LabelMissing = &check.Rule{
 		if p.PodIdentity.Label.Set == sym.Yes {
 			f.Advice += ", and remove " + azure.PodIdentityLabel + ", which belongs to AAD Pod Identity and mounts nothing"
 		}
-		return check.UnlessHidden(f, p.Hidden(inventory.HidesEdits, &p.Holder.Meta))
+		check.UnlessHidden(f, p.Hidden(inventory.HidesEdits, &p.Holder.Meta))
+		f.Doubt = cmp.Or(p.whyUnlabelled(), f.Doubt)
+		return f
 	}),
 	Repair: &check.Repair{
 		Title:   "label the pod",

@@ -39,6 +39,10 @@ var AADBindingUnmatched = &check.Rule{
 				Advice:  "add a binding with that selector, or the folder that has one to the paths",
 				Message: "no AzureIdentityBinding in view has the selector " + facts.Label.Text + " of the pod's " + azure.PodIdentityLabel + " label",
 			}
+			isPlain := p.Program == "" && len(p.Clients) == 0 && p.Annotation(inventory.AzureClientID).Text == ""
+			if isPlain && p.Cluster == nil && len(p.World.OfKind(azure.PodIdentityGroup, "AzureIdentityBinding")) == 0 {
+				f.Doubt = check.Explained("neither its cluster nor any binding is in view", "the AzureIdentityBinding and AzureIdentity, added to the paths")
+			}
 			if len(facts.Unused) == 0 || p.Cluster == nil && len(facts.Unused) > 1 {
 				return f
 			}

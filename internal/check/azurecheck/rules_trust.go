@@ -152,7 +152,7 @@ var IssuerMismatch = &check.Rule{
 		if p.Cluster != nil {
 			f.Related = check.See(p.Cluster.Origin, "the cluster")
 		}
-		if oneWord.MatchString(written.Text) && p.Cluster != nil && (!p.Cluster.Declared || p.Cluster.Unit != d.Closest.Unit) {
+		if standIn.MatchString(written.Text) && p.Cluster != nil && (!p.Cluster.Declared || p.Cluster.Unit != d.Closest.Unit) {
 			f.Doubt = check.Because("such a word stands in for a URL in a root that is only validated")
 			f.Undeployed = true
 		}
@@ -169,8 +169,8 @@ var IssuerMismatch = &check.Rule{
 	Command: trustCommand,
 }
 
-// oneWord matches an issuer whose host has no domain.
-var oneWord = lazy.Compile(`^(https?://)?[a-z-]+/?$`)
+// standIn matches an issuer that is only words, with no domain.
+var standIn = lazy.Compile(`^(https?://)?[a-z][a-z _-]*/?$`)
 
 // issuerIsCause reports whether the closest credential has another issuer, and either the right subject or Entra blames the issuer first.
 func issuerIsCause(d azure.Decision) bool {

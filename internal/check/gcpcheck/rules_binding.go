@@ -185,7 +185,13 @@ var BindingConflict = &check.Rule{
 			return g.Role.Text != gcp.WorkloadIdentityUser || g.Unit != identity.Unit
 		})
 		for _, owner := range grants {
-			if i := slices.IndexFunc(grants, func(g *inventory.Grant) bool { return g.Address != owner.Address }); owner.Authoritative && i >= 0 {
+			// A member that the owner lists too stays.
+			isRemoved := func(g *inventory.Grant) bool {
+				return !slices.ContainsFunc(grants, func(kept *inventory.Grant) bool {
+					return kept.Address == owner.Address && kept.Principal.Text == g.Principal.Text
+				})
+			}
+			if i := slices.IndexFunc(grants, isRemoved); owner.Authoritative && i >= 0 {
 				return []check.Fault{{
 					At:      owner.Origin,
 					Related: check.See(grants[i].Origin, "the other"),

@@ -95,15 +95,20 @@ var AccountNowhere = &check.Rule{
 	Rule: AccountMissing.Rule,
 	Audit: func(w *check.World) (flaws []check.Flaw) {
 		followed := tracerOf(w).followed()
-		wired := map[string]bool{}
+		wired, wiredUnits := map[string]bool{}, map[*inventory.Unit]bool{}
 		for _, p := range SignIns(w) {
-			wired[p.Namespace.Text] = wired[p.Namespace.Text] || p.HasWorkload() && p.Presence == Found && p.Asked.Text != ""
+			if p.HasWorkload() && p.Presence == Found && p.Asked.Text != "" {
+				wired[p.Namespace.Text] = true
+				wiredUnits[p.Home().Unit.Top()] = true
+			}
 		}
 		for _, p := range tracerOf(w).starts {
 			if p.Pod == nil || followed[p.Subject()] || !wired[p.Namespace.Text] || p.Account.Text == "default" || len(w.OfName("ServiceAccount", p.Account.Text)) > 0 {
 				continue
 			}
 			if f := p.missingAccount(); f != nil {
+				// Manifests that name no namespace may have nothing to do with each other, as in a collection of samples.
+				f.Undeployed = !p.M.Known(p.Namespace.Text) && !wiredUnits[p.Home().Unit.Top()]
 				flaws = append(flaws, check.Flaw{Fault: *f, In: p.Home()})
 			}
 		}

@@ -142,6 +142,9 @@ var AccountNameDiffers = &check.Rule{
 			f.Advice = "name the account " + name.Text + " in the workload"
 			f.Mismatch.Expected, f.Mismatch.Actual = f.Mismatch.Actual, f.Mismatch.Expected
 		}
+		if p.M.Placeholder(p.Account.Text) == p.Account.Text && p.Home().Unit.Parent == nil {
+			f.Doubt = check.Explained("the name is a placeholder", "the name that is put in its place")
+		}
 		return f
 	})),
 	Repair: &check.Repair{
@@ -239,7 +242,7 @@ func (p *SignIn) missingAccount() *check.Fault {
 	}) {
 		return nil // it may be that one
 	}
-	if slices.ContainsFunc(p.World.Objects, p.mayMakeAccount) {
+	if slices.ContainsFunc(p.World.Objects, p.mayMakeAccount) || p.mayBeMadeElsewhere() || p.isMadeBeside() {
 		return nil
 	}
 	return &check.Fault{

@@ -164,6 +164,9 @@ var ValueNotRead = &check.Rule{
 		fix := "put it under the key that the chart's ServiceAccount template reads"
 		if ignored.Instead != "" && ignored.Instead != ignored.Path {
 			fix = "move it to " + ignored.Instead
+			if keys := strandedBeside(release, ignored); len(keys) > 0 {
+				fix += ", and " + strings.Join(keys, " and ") + " to " + parentKey(ignored.Instead)
+			}
 		} else if ignored.Instead != "" {
 			fix = "let the chart create the account, or annotate the one that the pod uses"
 		}
@@ -188,6 +191,26 @@ var ValueNotRead = &check.Rule{
 		Changes: annotationField,
 		Ways:    Ways(moveValue),
 	},
+}
+
+// parentKey is a values key without its last part.
+func parentKey(key string) string { return key[:max(strings.LastIndex(key, "."), 0)] }
+
+// strandedBeside lists the account's other settings that stand beside an ignored annotation, and that the chart reads only beside the right key.
+func strandedBeside(release *inventory.Release, ignored inventory.Ignored) (keys []string) {
+	from, to := parentKey(ignored.Path), parentKey(ignored.Instead)
+	if from == "" || to == "" || from == to || !strings.HasSuffix(from, "serviceAccount") {
+		return nil
+	}
+	for _, name := range []string{"create", "name"} {
+		isSet := func(parent string) bool {
+			return release.Values.Get(append(strings.Split(parent, "."), name)...).Present() == sym.Yes
+		}
+		if isSet(from) && !isSet(to) {
+			keys = append(keys, from+"."+name)
+		}
+	}
+	return keys
 }
 
 func moveValue(p *SignIn, f *check.Fault) (out edit.Ways) {
@@ -233,6 +256,7 @@ var AnnotationRequired = &check.Rule{
 				Related: check.See(p.Account.Origin, "the account is named here"),
 				Symptom: symptom,
 				Blocks:  true,
+				Blank:   p.ServiceAccount.Annotations().Get(key).Kind != inventory.Absent,
 				Message: p.Program + " needs the annotation " + key + " on ServiceAccount " + p.AccountRef(),
 				Advice:  "add the annotation",
 			}
@@ -268,12 +292,13 @@ var IdentityNotNamed = &check.Rule{
 		}
 		key := p.IdentityKey()
 		f := &check.Fault{
-			At:      inventory.FirstOf(p.accountOrigin(), p.Account.Origin),
-			Symptom: p.symptomOfAccount(),
-			Message: "ServiceAccount " + p.AccountRef() + " has no " + key + " annotation",
-			Advice:  "add the annotation, unless the deploy tool does",
-			Doubt:   check.Unproven,
-			Passes:  true,
+			At:         inventory.FirstOf(p.accountOrigin(), p.Account.Origin),
+			Symptom:    p.symptomOfAccount(),
+			Message:    "ServiceAccount " + p.AccountRef() + " has no " + key + " annotation",
+			Advice:     "add the annotation, unless the deploy tool does",
+			Doubt:      cmp.Or(p.whyUnnamed(), check.Unproven),
+			Passes:     true,
+			Undeployed: p.ServiceAccount != nil && p.isUnfilled(),
 		}
 		if unnamed && p.ServiceAccount.Annotations().Get(key).Kind == inventory.Absent && p.isWhollyDeclared() && p.NearMiss.Identity.Doubt == nil {
 			f.Doubt = nil
@@ -282,6 +307,7 @@ var IdentityNotNamed = &check.Rule{
 		}
 		if empty := p.Annotation(key); empty.Set == sym.Yes || p.ServiceAccount.Annotations().Get(key).Kind != inventory.Absent {
 			f.At = empty.Origin
+			f.Blank = true
 			f.Message = "the " + key + " annotation of ServiceAccount " + p.AccountRef() + " is empty"
 			f.Advice = "give it the identity's id; if it comes from a variable, see that the variable is set"
 		}

@@ -71,6 +71,7 @@ func verifyAppConfig(in *view, o *inventory.Object) *check.Fault {
 	if absent(spec.Get("endpoint")) && absent(spec.Get("connectionStringReference")) {
 		v.refuse(authFieldsInvalid, spec, "spec: one of endpoint and connectionStringReference field must be set",
 			"the object names no store", "set spec.endpoint to the store's URL")
+		v.fault.Blank = spec.Get("endpoint").Kind != inventory.Absent
 	}
 	v.endpoint("spec.endpoint", spec.Get("endpoint"))
 	v.clientIDs(spec.Get("auth"))

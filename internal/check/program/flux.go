@@ -160,7 +160,7 @@ func sopsNeeds(v *view, k *inventory.Object, cloud inventory.Cloud) []check.Acce
 			found = true
 			for _, key := range sops.Each("kms") {
 				if cloud == inventory.AWS && key.String("role") == "" {
-					add(awsNeed("kms:Decrypt", key.Value("arn")))
+					add(decryptNeed(key.Value("arn")))
 				}
 			}
 			for _, key := range sops.Each("azure_kv") {
@@ -176,4 +176,14 @@ func sopsNeeds(v *view, k *inventory.Object, cloud inventory.Cloud) []check.Acce
 		add(need)
 	}
 	return needs
+}
+
+// decryptNeed leaves the key open where an alias names it, since a policy names the key itself and never its alias.
+func decryptNeed(key inventory.Value) check.Access {
+	if !strings.Contains(key.Text, ":alias/") {
+		return awsNeed("kms:Decrypt", key)
+	}
+	need := awsNeed("kms:Decrypt", inventory.Value{Origin: key.Origin})
+	need.Unnamed = "the key behind " + key.Text
+	return need
 }

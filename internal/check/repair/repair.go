@@ -77,3 +77,20 @@ func AddSubject(t *sym.Table, where inventory.Pos, subject string) (out edit.Way
 	}
 	return out
 }
+
+// AddSubjectOf is AddSubject for an account that Terraform declares. It repeats the expressions of the account's namespace and name,
+// where a literal would hold in one environment, and be trusted in all.
+func AddSubjectOf(t *sym.Table, where inventory.Pos, account *inventory.Object) edit.Ways {
+	if account == nil || account.Release != nil || !IsTerraform(&account.Meta) {
+		return nil
+	}
+	loans := []edit.Loan{
+		{Mark: "@namespace@", At: At(account.Origin), Within: "metadata", Argument: "namespace", Else: account.Namespace.Text},
+		{Mark: "@name@", At: At(account.Origin), Within: "metadata", Argument: "name", Else: account.Name.Text},
+	}
+	ways := AddSubject(t, where, inventory.Subject(loans[0].Mark, loans[1].Mark))
+	for _, way := range ways {
+		way[0].Loans = loans
+	}
+	return ways
+}

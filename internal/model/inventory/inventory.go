@@ -52,6 +52,8 @@ type Doubt struct {
 	Flag string
 	// Fields names the fields that are set and not read, if those are the reason.
 	Fields string
+	// Values names what would give a release the values that are not known, if those are the reason.
+	Values string
 }
 
 // Unread returns m's doubt if that comes of fields which are not read, or else nil.

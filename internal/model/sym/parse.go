@@ -36,7 +36,8 @@ var (
 		`|(?i:[<\[(]?\b(?:redacted|removed|hidden|masked|omitted|snip)[>\])]|\bredacted\b)`
 	named = `\$?\{\{.*?\}\}|\$\{[^}]*\}|\$\([A-Za-z_][\w.]*\)|\$[A-Za-z_]\w*|<[A-Za-z][^<>]*>+|#\{[^}]*\}#?|\{[A-Za-z_][\w.-]*\}` +
 		`|__[A-Za-z]\w*__|%[A-Z_]+%|\b[A-Z][A-Z_]*[_-](?:ID|ARN|NAME|NUMBER|URL|HERE)\b|\b(?:TBA|TBD|TODO|FIXME|NAMESPACE|REGION)\b` +
-		`|(?i:\b(?:your[_-][\w-]+|(?:change|replace)[_-]?me\w*|placeholder\w*))`
+		`|(?i:\b(?:your[_-][\w-]+|(?:change|replace)[_-]?me\w*|(?:change|replace) me\b|placeholder\w*))` +
+		`|\b(?:(?:PATCHED|REPLACED|SET|FILLED|INJECTED|OVERRIDDEN)_(?:BY|IN|AT)|TO_BE)_[A-Z_]+\b`
 	placeholder = lazy.Compile(`(` + blanked + `)|` + named)
 )
 

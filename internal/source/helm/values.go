@@ -27,7 +27,11 @@ func (rel *release) mergeValues() {
 	merged := inventory.NewMap("", rel.Origin)
 	for _, layer := range rel.request.Values {
 		if rest := layer.Rest(); rest != "" {
-			rel.doubt("some values of " + rel.Address + " are not known; they need " + cmp.Or(rel.table.Needs(rest), "to be in view"))
+			needs := rel.table.Needs(rest)
+			rel.Doubt = cmp.Or(rel.Doubt, &inventory.Doubt{
+				Reason: "some values of " + rel.Address + " are not known; they need " + cmp.Or(needs, "to be in view"),
+				Values: cmp.Or(needs, "all the values of "+rel.Address),
+			})
 		}
 		if layer.Kind == inventory.Map {
 			merged = merged.Merge(layer)
