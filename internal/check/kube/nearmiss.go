@@ -44,6 +44,8 @@ type NearMiss struct {
 	// Node is the stray setting, and Where says where it stands.
 	Node  *inventory.Node
 	Where string
+	// On is the object that has the stray setting, if that is no part of the path.
+	On *inventory.Object
 
 	Ignored inventory.Ignored
 	Account *inventory.Object
@@ -122,7 +124,12 @@ func (p *SignIn) straySetting() *NearMiss {
 	for _, place := range places {
 		if n := place.m.Get(key); n.Kind == inventory.String && n.Text != "" {
 			// An account that is not in view may have it as well.
-			return &NearMiss{Kind: Misplaced, Sure: p.ServiceAccount != nil || p.Account.Text == "default", Node: n, Where: place.where}
+			miss := &NearMiss{Kind: Misplaced, Sure: p.ServiceAccount != nil || p.Account.Text == "default", Node: n, Where: place.where}
+			strays := tracerOf(p.World).strays
+			if i := slices.IndexFunc(strays, func(s stray) bool { return s.Node == n }); i >= 0 {
+				miss.On = strays[i].object
+			}
+			return miss
 		}
 	}
 	return nil

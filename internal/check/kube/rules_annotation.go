@@ -123,7 +123,14 @@ var AnnotationMisplaced = &check.Rule{
 	})),
 	Repair: &check.Repair{
 		Title:   "move the annotation to the ServiceAccount",
-		Changes: annotationField,
+		Changes: func(p *check.Path, f *check.Fault) repair.Intent {
+			intent := annotationField(p, f)
+			// Another account may need the annotation that it has.
+			if on := Of(p).NearMiss.On; on != nil && on.Kind != "ServiceAccount" {
+				intent.Objects = []*inventory.Object{on}
+			}
+			return intent
+		},
 		Ways:    Ways(moveAnnotation),
 	},
 }

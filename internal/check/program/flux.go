@@ -160,7 +160,7 @@ func sopsNeeds(v *view, k *inventory.Object, cloud inventory.Cloud) []check.Acce
 			found = true
 			for _, key := range sops.Each("kms") {
 				if cloud == inventory.AWS && key.String("role") == "" {
-					add(decryptNeed(key.Value("arn")))
+					add(awsNeed("kms:Decrypt", keyBehind(v.Symbols, key.Value("arn"))))
 				}
 			}
 			for _, key := range sops.Each("azure_kv") {
@@ -178,12 +178,10 @@ func sopsNeeds(v *view, k *inventory.Object, cloud inventory.Cloud) []check.Acce
 	return needs
 }
 
-// decryptNeed leaves the key open where an alias names it, since a policy names the key itself and never its alias.
-func decryptNeed(key inventory.Value) check.Access {
-	if !strings.Contains(key.Text, ":alias/") {
-		return awsNeed("kms:Decrypt", key)
+// keyBehind leaves the key open where an alias names it, since a policy names the key itself and never its alias.
+func keyBehind(t *sym.Table, key inventory.Value) inventory.Value {
+	if prefix, alias, isAlias := strings.Cut(key.Text, ":alias/"); isAlias {
+		key.Text = prefix + ":key/" + t.New(sym.Symbol{Key: key.Text, Label: "the key of alias/" + alias, Needs: "the key's own ARN in place of its alias", Text: true})
 	}
-	need := awsNeed("kms:Decrypt", inventory.Value{Origin: key.Origin})
-	need.Unnamed = "the key behind " + key.Text
-	return need
+	return key
 }

@@ -186,6 +186,7 @@ func (l *loader) load(ctx context.Context) (*inventory.Inventory, error) {
 	if err := l.readRoots(ctx, roots, asked); err != nil {
 		return nil, err
 	}
+	l.rewrites = append(l.rewrites, l.azdRewrites()...)
 	l.finish(ctx, env)
 	l.readManifests(ctx)
 	l.follow(ctx)

@@ -37,7 +37,6 @@ func (l *loader) finish(ctx context.Context, env *source.Env) {
 		}
 		return outputs[p]
 	}
-	l.rewrites = append(l.rewrites, l.azdRewrites()...)
 	for _, f := range l.formats {
 		if f.Finish == nil || len(l.tree.claimed[f]) == 0 {
 			continue
