@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/lazy"
@@ -73,6 +74,10 @@ func isEntry(n hclsyntax.Node) bool {
 	return isBlock || isAttribute
 }
 
+func isResource(block *hclsyntax.Block) bool {
+	return block.Type == "resource" && len(block.Labels) == 2
+}
+
 func (d *document) heredoc(n hclsyntax.Node) (region, bool) {
 	at := n.Range()
 	if _, isTemplate := n.(*hclsyntax.TemplateExpr); !isTemplate || !strings.HasPrefix(d.text[at.Start.Byte:], "<<") {
@@ -122,7 +127,7 @@ func (d *document) planContainer(chain []hclsyntax.Node, e Edit) error {
 		case isObject && (!e.Existing || itemOf(object, e.Merge.Items[0].Key) != nil):
 			return d.mergeExpression(object, e.Merge)
 		case isBlock && (!e.Existing || block.Body.Attributes[e.Merge.Items[0].Key] != nil):
-			if i == 0 && block.Type == "resource" && strings.HasPrefix(block.Labels[0], "kubernetes_") && block.Labels[0] != "kubernetes_manifest" {
+			if i == 0 && isResource(block) && strings.HasPrefix(block.Labels[0], "kubernetes_") && block.Labels[0] != "kubernetes_manifest" {
 				e.Merge = Typed(e.Merge)
 			}
 			return d.mergeBlock(block, e.Merge)
@@ -158,7 +163,7 @@ var trailer = lazy.Compile(`^ *,? *`)
 
 func (d *document) copyBlock(n hclsyntax.Node, e Edit) error {
 	block, ok := n.(*hclsyntax.Block)
-	if !ok || block.Type != "resource" || block.Body.Attributes["for_each"] != nil || block.Body.Attributes["count"] != nil {
+	if !ok || !isResource(block) || block.Body.Attributes["for_each"] != nil || block.Body.Attributes["count"] != nil {
 		return errNoPlace
 	}
 	// What the block does not set is for another kind of block.
@@ -193,7 +198,9 @@ func (d *document) mergeBlock(block *hclsyntax.Block, tree *inventory.Node) erro
 		case len(nested) > 0 && item.Kind == inventory.Map:
 			err = d.mergeBlock(nested[0], item)
 		case item.Key == "values" && item.Kind == inventory.Map:
-			fresh.Items = append(fresh.Items, Expression(item.Key, "[yamlencode("+d.expression(withoutRemovals(item))+")]"))
+			if added := withoutRemovals(item); added != nil {
+				fresh.Items = append(fresh.Items, Expression(item.Key, "[yamlencode("+d.expression(added)+")]"))
+			}
 		default:
 			fresh.Items = append(fresh.Items, item)
 		}
@@ -260,7 +267,7 @@ func (d *document) unfold(open, closing int, lines string) {
 }
 
 func textOf(expr hclsyntax.Expression) string {
-	if v, diags := expr.Value(nil); !diags.HasErrors() && v.Type().FriendlyName() == "string" && !v.IsNull() {
+	if v, diags := expr.Value(nil); !diags.HasErrors() && v.Type() == cty.String && !v.IsNull() {
 		return v.AsString()
 	}
 	return ""

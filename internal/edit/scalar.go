@@ -34,6 +34,10 @@ func (d *document) replaceText(at int, old string, value *inventory.Node) error 
 	source := d.text[start:end]
 	quoted := source != "" && (source[0] == '"' || source[0] == '\'')
 	if quoted {
+		// Its closing quote is on a later line, or nowhere.
+		if len(source) < 2 || source[len(source)-1] != source[0] {
+			return errNoPlace
+		}
 		source = source[1 : len(source)-1]
 	}
 	text, ok := retext(source, old, value.Text)

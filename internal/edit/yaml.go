@@ -57,6 +57,10 @@ func asYAML(text string) string {
 
 // parse returns nil for a region that holds nothing.
 func (r region) parse() (*yaml.Node, error) {
+	// The parser counts these as line ends, so its lines would not be ours.
+	if strings.ContainsAny(r.text[r.start:r.end], "\u0085\u2028\u2029") {
+		return nil, errNoPlace
+	}
 	var doc yaml.Node
 	if err := yaml.Unmarshal([]byte(asYAML(r.text[r.start:r.end])), &doc); err != nil {
 		return nil, errNoPlace
@@ -109,7 +113,9 @@ func (r region) mergeTop(tree *inventory.Node) error {
 	case y != nil && y.Kind == yaml.MappingNode:
 		return r.merge(y, tree)
 	}
-	r.insertLines(r.end, indent(YAML(withoutRemovals(tree)), r.indentAt(r.start)))
+	if added := withoutRemovals(tree); added != nil {
+		r.insertLines(r.end, indent(YAML(added), r.indentAt(r.start)))
+	}
 	return nil
 }
 
@@ -189,8 +195,9 @@ func (r region) mergeValue(parent *yaml.Node, i int, value *inventory.Node) erro
 	start, end := r.scalarAround(r.at(y))
 	below := strings.Repeat(" ", key.Column+1)
 	empty := y.ShortTag() == "!!null" || y.Style&yaml.FlowStyle != 0 && len(y.Content) == 0
+	isCollection := y.Kind == yaml.MappingNode || y.Kind == yaml.SequenceNode
 	// Nothing is there to remove from.
-	if _, whole := map[yaml.Kind]bool{yaml.MappingNode: true, yaml.SequenceNode: true}[y.Kind]; empty || !whole && y.Style&yaml.LiteralStyle == 0 {
+	if empty || !isCollection && y.Style&yaml.LiteralStyle == 0 {
 		value = withoutRemovals(value)
 		if value == nil {
 			return nil
@@ -205,12 +212,15 @@ func (r region) mergeValue(parent *yaml.Node, i int, value *inventory.Node) erro
 		return errNoPlace
 	case parent.Style&yaml.FlowStyle == 0 && y.Line == key.Line && (empty || y.Kind == yaml.AliasNode && value.Kind == inventory.Map):
 		text, colon := YAML(value), r.at(key)+strings.LastIndex(r.text[r.at(key):r.at(y)], ":")+1
-		if y.Kind == yaml.AliasNode {
+		switch {
+		case y.Kind == yaml.AliasNode:
 			text = "<<: *" + y.Value + "\n" + text
-		} else if end = colon; y.Kind != yaml.ScalarNode {
+		case y.Kind != yaml.ScalarNode:
 			end = r.closer(r.at(y)) + 1
-		} else if y.Value != "" {
+		case y.Value != "":
 			end = r.at(y) + len(y.Value)
+		default:
+			end = colon
 		}
 		r.put(colon, end, "")
 		r.insertLines(r.nextLine(r.at(key)), indent(text, below))
@@ -218,7 +228,7 @@ func (r region) mergeValue(parent *yaml.Node, i int, value *inventory.Node) erro
 		return r.inside(y).mergeTop(value)
 	case y.Kind == yaml.ScalarNode && value.Kind == inventory.List && !empty:
 		r.put(start, end, "["+r.text[start:end]+", "+r.inline(value)[1:])
-	case y.Kind == yaml.MappingNode || y.Kind == yaml.SequenceNode:
+	case isCollection:
 		return r.merge(y, value)
 	default:
 		return errNoPlace
@@ -361,66 +371,4 @@ func isRemark(line string) bool {
 	return line == "" || line[0] == '#'
 }
 
-var (
-	emptyKey = lazy.Compile(`^ *(- )?["']?[\w./-]+["']?:`)
-	// bare is text that YAML 1.1 reads as a string without quotes, unless it is one of the words.
-	bare  = lazy.Compile(`^[A-Za-z/][\w@./-]*(:[\w@./-]+|::[\w@./-]+|://[\w@./-]*)*$`)
-	words = lazy.Compile(`(?i)^(true|false|yes|no|on|off|y|n|null)$`)
-)
-
-func jsonString(text string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string cannot fail
-	return strings.TrimSpace(out.String())
-}
-
-func yamlScalar(n *inventory.Node) string {
-	if n.Kind == inventory.Bool || n.Kind == inventory.Number || bare.MatchString(n.Text) && !words.MatchString(n.Text) {
-		return n.Text
-	}
-	return jsonString(n.Text)
-}
-
-// inline writes a value on one line, as JSON unless the file is YAML.
-func (r region) inline(n *inventory.Node) string {
-	var items []string
-	for _, item := range n.Items {
-		items = append(items, r.inline(item))
-		if n.Kind == inventory.Map {
-			items[len(items)-1] = r.inline(inventory.Text(item.Key, nil).Node("")) + ": " + items[len(items)-1]
-		}
-	}
-	switch {
-	case n.Kind == inventory.Map:
-		return "{" + strings.Join(items, ", ") + "}"
-	case n.Kind == inventory.List:
-		return "[" + strings.Join(items, ", ") + "]"
-	case n.Kind == inventory.String && (strings.Contains(n.Text, ":") || strings.HasPrefix(strings.Join(strings.Fields(r.text[r.start:min(r.start+80, r.end)]), ""), `{"`)):
-		return jsonString(n.Text)
-	}
-	return yamlScalar(n)
-}
-
-// YAML writes a map or list in block style.
-func YAML(n *inventory.Node) string {
-	var out strings.Builder
-	for _, item := range n.Items {
-		lead := "-"
-		if n.Kind == inventory.Map {
-			lead = yamlScalar(inventory.Text(item.Key, nil).Node("")) + ":"
-		}
-		switch {
-		case item.Kind == inventory.Map && len(item.Items) == 0:
-			out.WriteString(lead + " {}\n")
-		case len(item.Items) == 0:
-			out.WriteString(lead + " " + yamlScalar(item) + "\n")
-		case n.Kind == inventory.List:
-			out.WriteString("-" + indent(YAML(item), "  ")[1:])
-		default:
-			out.WriteString(lead + "\n" + indent(YAML(item), "  "))
-		}
-	}
-	return out.String()
-}
+var emptyKey = lazy.Compile(`^ *(- )?["']?[\w./-]+["']?:`)

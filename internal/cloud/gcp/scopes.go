@@ -64,7 +64,7 @@ func Covers(m *sym.Matcher, scope, resource, project string) sym.Tri {
 		return SameProject(m, outer[1], project)
 	case len(outer) > len(inner):
 		return sym.No
-	case inner[0] != "projects":
+	case inner[0] != "projects", len(outer) < inProject:
 		return sym.Maybe
 	}
 	same := m.Match(strings.Join(outer[inProject:], "/"), strings.Join(inner[inProject:len(outer)], "/"))
