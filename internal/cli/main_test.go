@@ -65,6 +65,14 @@ func checkFolder(dir string) (*finding.Report, error) {
 	if err := json.Unmarshal([]byte(stdout), r); err != nil {
 		return nil, errors.New("no report: " + stderr)
 	}
+	if strings.Contains(stdout, ": null") || strings.Contains(stdout, "zqx") {
+		return r, errors.New("no list may be null, and no token may be shown: " + stdout)
+	}
+	return r, keepsContract(dir, r, status)
+}
+
+// keepsContract holds the report on a folder to what docs/json.md promises.
+func keepsContract(dir string, r *finding.Report, status int) error {
 	var problems []error
 	demand := func(holds bool, what string) {
 		if !holds {
@@ -72,8 +80,6 @@ func checkFolder(dir string) (*finding.Report, error) {
 		}
 	}
 	demand(status == exitFound == r.Has(finding.Error), "the exit status must say whether there is an error")
-	demand(!strings.Contains(stdout, ": null"), "no list may be null")
-	demand(!strings.Contains(stdout, "zqx"), "no token may be shown")
 	for i, p := range r.Paths {
 		demand(len(p.Links) == len(finding.Links), "a path must have six links")
 		for _, v := range p.Links {
@@ -89,7 +95,7 @@ func checkFolder(dir string) (*finding.Report, error) {
 		_, err := os.Stat(filepath.Join(dir, f.Location.File))
 		demand(err == nil, f.Rule+" must point at a file of the user's, not "+f.Location.File)
 	}
-	return r, errors.Join(problems...)
+	return errors.Join(problems...)
 }
 
 func mustCheck(t *testing.T, dir string) *finding.Report {
