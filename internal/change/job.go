@@ -186,7 +186,9 @@ type course struct {
 func (c course) run(ctx context.Context, start *Draft, jobs []*job) (d *Draft, err error) {
 	going := func() []*job { return check.Filter(jobs, func(j *job) bool { return j.refused == nil }) }
 	for _, j := range jobs {
-		j.notes, j.edited, j.refused = nil, false, nil
+		j.notes = nil
+		j.edited = false
+		j.refused = nil
 	}
 	d = start
 	for _, step := range c.steps {

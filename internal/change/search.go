@@ -145,7 +145,9 @@ func (a *attempt) choose(d *Draft) bool {
 		default:
 			found = true
 			a.way, a.final = i, true
-			a.plans, a.files, a.note = plans, filesOf(edits), p.world.Symbols.Show(p.ways[i].Note)
+			a.plans = plans
+			a.files = filesOf(edits)
+			a.note = p.world.Symbols.Show(p.ways[i].Note)
 			a.claim = newClaim(p.world, p.intent, edits)
 			a.claim.by = a
 		}

@@ -31,7 +31,8 @@ func (g *Grant) jobFiles(ctx context.Context, start *Draft) (*Draft, []string, e
 	}
 	cloud := catalog.Wiring(target.Cloud)
 	environments, err := environmentsFor(w, instances, target)
-	if err = cmp.Or(g.checkRequest(cloud), err); err != nil {
+	err = cmp.Or(g.checkRequest(cloud), err)
+	if err != nil {
 		return nil, nil, err
 	}
 	j := &job{Request: g.Request, workflow: keyOf(&instances[0].Meta), environments: environments, target: keyOf(&target.Meta), root: target.Unit.Top().Dir}

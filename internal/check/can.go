@@ -46,7 +46,8 @@ func (p *Path) Ways() []Chain {
 // It returns nil if the identity is not in view.
 func (p *Path) Can(need Access) (a *Permission, via []*inventory.Identity) {
 	cloud := p.World.Catalog.Cloud(p.Cloud)
-	if a = cloud.Allows(p, need); a == nil {
+	a = cloud.Allows(p, need)
+	if a == nil {
 		return nil, nil
 	}
 	first, reached := p.handover(), []*Path{p}
@@ -198,7 +199,8 @@ func (p *Path) RuleOn(need Access) finding.Ruling {
 		assumptions = append(assumptions, "it signs in, though its "+string(s.unproven.Link)+" link is unknown")
 	}
 	for _, text := range assumptions {
-		if text = p.M.Show(text); !slices.Contains(r.Assumptions, text) {
+		text = p.M.Show(text)
+		if !slices.Contains(r.Assumptions, text) {
 			r.Assumptions = append(r.Assumptions, text)
 		}
 	}

@@ -54,7 +54,8 @@ func squeeze(text string) string {
 // partsOf gives the squeezed words between a text's values.
 func partsOf(text string) (parts []string) {
 	for _, part := range value.Split(namedCode.ReplaceAllString(numberedCode.ReplaceAllString(text, ""), ""), -1) {
-		if part = squeeze(part); part != "" {
+		part = squeeze(part)
+		if part != "" {
 			parts = append(parts, part)
 		}
 	}

@@ -45,7 +45,8 @@ func (p *Path) statementFor(link finding.Link, v Verdict) string {
 	if environment := p.Caller.Site().Workload.Unit.InEnvironment(); environment != "" {
 		folders += ", environment: " + strconv.Quote(environment)
 	}
-	if names = slices.Compact(names); len(names) > 1 {
+	names = slices.Compact(names)
+	if len(names) > 1 {
 		return "clusters: {" + names[0] + ": {" + folders + "}}  # or " + strings.Join(names[1:min(len(names), 4)], ", ")
 	}
 	return "clusters: {NAME: {cloud: " + string(p.Cloud) + ", " + folders + ", issuer: " + terms.IssuerForm + ", " + terms.ClusterSwitches + "}}"

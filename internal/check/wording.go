@@ -67,7 +67,8 @@ var cutMark = lazy.Compile(`\n|\.\.\.|…|(?i:truncated)`)
 // pieces splits a text wherever a logger, a terminal or a person may have cut it, and squeezes each piece.
 func pieces(text string) (all []string) {
 	for _, piece := range cutMark.Split(text, -1) {
-		if piece = squeeze(piece); len(piece) >= leastPiece {
+		piece = squeeze(piece)
+		if len(piece) >= leastPiece {
 			all = append(all, piece)
 		}
 	}

@@ -117,7 +117,8 @@ func (d *document) planContainer(chain []hclsyntax.Node, e Edit) error {
 		if !isBlock && !isObject {
 			continue
 		}
-		switch e.Up--; {
+		e.Up--
+		switch {
 		case e.Up >= 0:
 		case e.Drop && i > 0:
 			d.removeEntry(n.Range())

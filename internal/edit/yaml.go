@@ -92,7 +92,8 @@ func (d *document) planYAML(e Edit, at, start, end int) error {
 		if y.Kind != yaml.MappingNode {
 			continue
 		}
-		switch e.Up--; {
+		e.Up--
+		switch {
 		case e.Up >= 0:
 		case e.Drop && i > 0 && chain[i-1].Kind == yaml.SequenceNode:
 			return r.remove(chain[i-1], slices.Index(chain[i-1].Content, y))

@@ -57,7 +57,9 @@ func aroundRefusals(text string) string {
 	for i := len(blocks) - 1; i >= 0 && kept < most; i-- {
 		if slices.ContainsFunc(refusalWords, func(word string) bool { return strings.Contains(blocks[i], word) }) {
 			// The rest of the message may be in either neighbour.
-			keep[i], keep[i+1], keep[i+2] = true, true, true
+			keep[i] = true
+			keep[i+1] = true
+			keep[i+2] = true
 			kept++
 		}
 	}

@@ -57,7 +57,8 @@ func cloudName(inv *inventory.Inventory, m *inventory.Made) string {
 }
 
 func (n *Names) index() {
-	n.byName, n.things = map[string][]named{}, map[deployment]map[string]*inventory.Made{}
+	n.byName = map[string][]named{}
+	n.things = map[deployment]map[string]*inventory.Made{}
 	for _, inv := range n.all {
 		for _, m := range inv.Made {
 			if m.Form != inventory.ResourceBlock && m.Form != inventory.RootSetting && m.Form != inventory.ModuleCall {

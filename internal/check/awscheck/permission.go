@@ -19,7 +19,8 @@ func (cloud) Allows(p *check.Path, need check.Access) *check.Permission {
 	}
 	role := p.Identity
 	if t := DecisionOf(p).Target; t != nil {
-		if role = t.Role; role == nil {
+		role = t.Role
+		if role == nil {
 			return outOfView(p, need, t.ARN)
 		}
 	}

@@ -102,7 +102,8 @@ func ask(p *check.Path, need check.Access) question {
 	found := check.Filter(p.World.Resources, func(r *inventory.Resource) bool {
 		return r.Kind == kind && p.M.Fork().MatchFold(r.Name.Text, name) == sym.Yes && (isName || azure.Covers(p.M.Fork(), r.ID, q.id) != sym.No)
 	})
-	if q.Target = p.Meant(found); q.Target != nil {
+	q.Target = p.Meant(found)
+	if q.Target != nil {
 		p.M.MatchFold(q.Target.Name.Text, name)
 		q.id = q.Target.ID + azure.Below(q.id)
 	}
@@ -216,7 +217,9 @@ func (cloud) Allows(p *check.Path, need check.Access) *check.Permission {
 // take weighs one grant into the answer.
 func (q question) take(p *check.Path, h holding) {
 	try, isPolicy := p.M.Fork(), h.Permissions != nil
-	covers, w, counts := q.covers(try, h.Scope.Text), q.weigh(p, h.Grant), q.counts(isPolicy)
+	covers := q.covers(try, h.Scope.Text)
+	w := q.weigh(p, h.Grant)
+	counts := q.counts(isPolicy)
 	if covers == sym.No {
 		if w.allows.And(h.holds) == sym.Yes && q.Nearest == nil {
 			q.Nearest = &check.Failure{Grant: h.Grant, At: inventory.FirstOf(h.Scope.Origin, h.Origin), Why: h.Address + " allows that only on " + h.Scope.Text}

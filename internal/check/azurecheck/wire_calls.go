@@ -39,7 +39,9 @@ func usesPolicies(a *check.Permission) bool {
 }
 
 func obstacleTo(w *wire.Wiring, a *check.Permission) string {
-	role, scope, operation := azure.NarrowestRole(a.Action), assignable(a.Resource.Text), strings.ToLower(a.Action)
+	role := azure.NarrowestRole(a.Action)
+	scope := assignable(a.Resource.Text)
+	operation := strings.ToLower(a.Action)
 	// A denial that gives a vault's whole id is one by its roles.
 	isModelOpen := a.Target == nil && (a.Program != "" || w.Scope != "") || a.Target != nil && a.Target.RBAC.On == sym.Maybe
 	policy := slices.IndexFunc(a.Failing, func(f check.Failure) bool { return f.Grant.Permissions != nil })

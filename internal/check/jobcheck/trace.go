@@ -83,7 +83,8 @@ func As(w *check.World, job *inventory.Job, identity *inventory.Identity) *Job {
 	j := newJob(w, &declared)
 	j.Identity = identity
 	j.Join = check.Exactly
-	if j.findPool(); identity.Cloud == inventory.GCP && (j.Pool == nil || j.poolIsGuess) {
+	j.findPool()
+	if identity.Cloud == inventory.GCP && (j.Pool == nil || j.poolIsGuess) {
 		j.Pool = check.First(poolsOf(w, identity))
 		if near := inventory.Nearest(identity.Unit, check.Filter(w.PoolProviders, isForGitHub), poolMeta); j.Pool == nil && len(near) == 1 {
 			j.Pool = near[0]

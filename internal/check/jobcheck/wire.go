@@ -106,7 +106,8 @@ func InWords(w *wire.Wiring) []string {
 		j := As(w.World, declared, w.Target)
 		for _, r := range j.Runs {
 			subject, _ := j.trusted(r.Token.Subject)
-			if subject = cmp.Or(subject, r.Token.Subject); !slices.Contains(subjects, subject) {
+			subject = cmp.Or(subject, r.Token.Subject)
+			if !slices.Contains(subjects, subject) {
 				subjects = append(subjects, subject)
 			}
 		}

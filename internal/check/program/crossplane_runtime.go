@@ -48,7 +48,8 @@ func newProvider(v *view, o *inventory.Object) *provider {
 		kind, ref = "ControllerConfig", older
 	}
 	configs := check.Filter(v.Named(o, kind, ref.Text), func(c *inventory.Object) bool { return c.Group == packageGroup })
-	if configs = inventory.Nearest(o.Unit, configs, objectMeta); len(configs) == 1 {
+	configs = inventory.Nearest(o.Unit, configs, objectMeta)
+	if len(configs) == 1 {
 		p.runtime = configs[0]
 	}
 

@@ -89,7 +89,8 @@ func (in *install) s3Bucket(name inventory.Value) inventory.Value {
 
 func (in *install) s3Keys(bucket inventory.Value, prefix string) inventory.Value {
 	keys := in.s3Bucket(bucket)
-	if prefix = strings.Trim(prefix, "/"); prefix != "" {
+	prefix = strings.Trim(prefix, "/")
+	if prefix != "" {
 		keys.Text += "/" + in.orAny(prefix)
 	}
 	keys.Text += "/" + sym.Anything

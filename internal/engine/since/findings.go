@@ -67,7 +67,8 @@ func (c *comparison) addNewFindings() {
 
 func (e earlierFindings) take(severity finding.Severity, keys [2]string) bool {
 	for _, key := range keys {
-		if key = string(severity) + key; e.loose[key] > 0 {
+		key = string(severity) + key
+		if e.loose[key] > 0 {
 			e.loose[key]--
 			return true
 		}

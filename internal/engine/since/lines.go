@@ -30,7 +30,8 @@ func newLines(before, after func(string) []byte) *lines {
 
 func lineOf(text []byte, number int) string {
 	for line := range bytes.Lines(text) {
-		if number--; number == 0 {
+		number--
+		if number == 0 {
 			return string(bytes.TrimSpace(line))
 		}
 	}

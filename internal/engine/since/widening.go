@@ -82,7 +82,8 @@ func identitiesOf(p *pair) (was, now *inventory.Identity) {
 	if p.was == nil || p.now == nil || p.was.from == nil || p.now.from == nil || !p.was.joined || !p.now.joined {
 		return nil, nil
 	}
-	if was, now = p.was.from.Identity, p.now.from.Identity; !was.Declared || !now.Declared {
+	was, now = p.was.from.Identity, p.now.from.Identity
+	if !was.Declared || !now.Declared {
 		return nil, nil
 	}
 	return was, now

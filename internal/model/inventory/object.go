@@ -182,7 +182,8 @@ func (o *Object) Entry(key string) Value {
 		v = plain
 	} else if o.Kind == "Secret" && v.Set == sym.Yes {
 		plain, err := base64.StdEncoding.DecodeString(v.Text)
-		if v.Text = string(plain); err != nil {
+		v.Text = string(plain)
+		if err != nil {
 			v.Text = sym.Anything // encrypted, or a placeholder
 		}
 	}

@@ -42,7 +42,8 @@ func (t *Table) Identify(a, b string) bool {
 }
 
 func (t *Table) mintedIn(s string) (tokens []string) {
-	if s = t.Resolve(s); strings.Contains(s, marker) {
+	s = t.Resolve(s)
+	if strings.Contains(s, marker) {
 		t.Replace(s, func(token string, symbol *Symbol) string {
 			if symbol.Kind == Minted {
 				tokens = append(tokens, token)

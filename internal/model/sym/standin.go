@@ -51,7 +51,8 @@ func (s *StandIns) Join(a, b string) bool {
 	if verdict != Maybe {
 		return verdict == Yes
 	}
-	if x, y = trimCommon(x, y); len(pairs) == 0 && len(x) == 1 {
+	x, y = trimCommon(x, y)
+	if len(pairs) == 0 && len(x) == 1 {
 		pairs = []pair{{x[0], y}}
 	} else if len(pairs) == 0 && len(y) == 1 {
 		pairs = []pair{{y[0], x}}

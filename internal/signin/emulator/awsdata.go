@@ -31,7 +31,8 @@ func (c *Cloud) serveAWS(w http.ResponseWriter, r *http.Request) {
 	if payload == "" || strings.Contains(r.Header.Get("Content-Type"), "x-www-form-urlencoded") {
 		body, _ = io.ReadAll(io.LimitReader(r.Body, largestSigned)) // a cut body fails its signature
 		sum := sha256.Sum256(body)
-		r.Body, payload = io.NopCloser(bytes.NewReader(body)), hex.EncodeToString(sum[:])
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		payload = hex.EncodeToString(sum[:])
 		if form, err := url.ParseQuery(string(body)); err == nil && form.Has("Action") {
 			action = form.Get("Action")
 		}
@@ -76,9 +77,14 @@ func (c *Cloud) signer(r *http.Request, payload string) (s *session, service str
 	if parts == nil {
 		return nil, "sts", &awsRefusal{"MissingAuthenticationToken: Request is missing Authentication Token", "a request to " + hostOf(r) + " has no signature in its header"}
 	}
-	key, region, service, headers, signature := parts[1], parts[2], parts[3], strings.Split(parts[4], ";"), parts[5]
+	key := parts[1]
+	region := parts[2]
+	service = parts[3]
+	headers := strings.Split(parts[4], ";")
+	signature := parts[5]
 	stored, _ := c.sessions.Load(key)
-	if s, _ = stored.(*session); s == nil || s.SessionToken != r.Header.Get("X-Amz-Security-Token") || time.Now().After(s.Expiration) {
+	s, _ = stored.(*session)
+	if s == nil || s.SessionToken != r.Header.Get("X-Amz-Security-Token") || time.Now().After(s.Expiration) {
 		return nil, service, &awsRefusal{"InvalidClientTokenId: The security token included in the request is invalid.", "the request is signed with keys that the local cloud did not give out, or that have expired"}
 	}
 	again := &http.Request{Method: r.Method, URL: new(*r.URL), Host: r.Host, Header: http.Header{}}

@@ -44,7 +44,10 @@ func badClient(code int, text, why string) *entraRefusal {
 }
 
 func (c *Cloud) refuseEntra(w http.ResponseWriter, e *entraRefusal) {
-	code, trace, correlation, now := fmt.Sprint("AADSTS", e.code), uuid.NewString(), uuid.NewString(), time.Now().UTC().Format("2006-01-02 15:04:05Z")
+	code := fmt.Sprint("AADSTS", e.code)
+	trace := uuid.NewString()
+	correlation := uuid.NewString()
+	now := time.Now().UTC().Format("2006-01-02 15:04:05Z")
 	c.refuse(entra, code, e.why)
 	writeJSON(w, e.status, object{
 		"error": e.kind, "error_codes": []int{e.code}, "timestamp": now, "trace_id": trace, "correlation_id": correlation,
@@ -170,11 +173,17 @@ func whyEntraRefuses(identity *Identity, d azure.Decision, t inventory.Token) st
 	if d.Closest == nil {
 		return identity.Address + " has no federated credential"
 	}
-	claim, trusted, presented := "subject", d.Closest.Expression.Else(d.Closest.Subject).Text, t.Subject
+	claim := "subject"
+	trusted := d.Closest.Expression.Else(d.Closest.Subject).Text
+	presented := t.Subject
 	if d.Issuer == sym.No && (d.Code == azure.CodeIssuer || d.Subject != sym.No) {
-		claim, trusted, presented = "issuer", d.Closest.Issuer.Text, t.Issuer
+		claim = "issuer"
+		trusted = d.Closest.Issuer.Text
+		presented = t.Issuer
 	} else if d.Subject != sym.No {
-		claim, trusted, presented = "audience", d.Closest.Audiences[0].Text, t.Audience
+		claim = "audience"
+		trusted = d.Closest.Audiences[0].Text
+		presented = t.Audience
 	}
 	return fmt.Sprintf("%s trusts the %s %s, and the token's is %s", identity.Address, claim, trusted, presented)
 }
@@ -192,7 +201,9 @@ type accessClaims struct {
 
 func (c *Cloud) accessToken(identity *Identity, resource string) string {
 	claims := validFor(tokenLife)
-	claims.Issuer, claims.Subject, claims.Audience = entraIssuer+identity.Tenant+"/", identity.ObjectID, jwt.Audience{resource}
+	claims.Issuer = entraIssuer + identity.Tenant + "/"
+	claims.Subject = identity.ObjectID
+	claims.Audience = jwt.Audience{resource}
 	own := accessClaims{ObjectID: identity.ObjectID, TenantID: identity.Tenant, ClientID: identity.ID, Type: "app"}
 	if !identity.Application {
 		own.ResourceID = identity.ResourceID

@@ -26,7 +26,8 @@ func (n *Node) nodeAccount() string {
 func (c *Cloud) serveGoogleMetadata(w http.ResponseWriter, r *http.Request) {
 	n, email := &c.Node, cmp.Or(c.Node.GoogleAccount, c.Node.Pod.Pool)
 	w.Header().Set("Metadata-Flavor", "Google")
-	if w.Header().Set("Server", "GKE Metadata Server"); n.Kind == GCE {
+	w.Header().Set("Server", "GKE Metadata Server")
+	if n.Kind == GCE {
 		email = n.nodeAccount()
 		w.Header().Set("Server", gcp.NodeServer)
 	}
@@ -86,7 +87,10 @@ func (c *Cloud) serveGoogleToken(w http.ResponseWriter, r *http.Request, email s
 		c.accept(service, n.Pod.Member()+" signed in as "+account.Address+undecided(d.Accepted))
 	}
 	claims := validFor(tokenLife)
-	if claims.Issuer, claims.Subject, claims.Audience = googleIssuer, email, (jwt.Audience{"https://googleapis.com"}); idToken {
+	claims.Issuer = googleIssuer
+	claims.Subject = email
+	claims.Audience = jwt.Audience{"https://googleapis.com"}
+	if idToken {
 		claims.Audience = jwt.Audience{r.FormValue("audience")}
 		_, _ = io.WriteString(w, c.sign(claims, map[string]any{"email": email})) // the caller has gone
 		return

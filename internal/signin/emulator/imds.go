@@ -58,7 +58,8 @@ func (c *Cloud) serveManagedIdentity(w http.ResponseWriter, r *http.Request, app
 	asked := cmp.Or(query.Get("client_id"), query.Get("object_id"), query.Get("principal_id"), query.Get("msi_res_id"), query.Get("mi_res_id"))
 	identity, problem := c.Node.choose(asked)
 	if sidecar := c.Node.Sidecar; sidecar != nil {
-		identity, problem = c.Find(inventory.Azure, cmp.Or(asked, sidecar.ClientID)), "AADSTS700016: Application was not found in the directory."
+		identity = c.Find(inventory.Azure, cmp.Or(asked, sidecar.ClientID))
+		problem = "AADSTS700016: Application was not found in the directory."
 		if identity != nil {
 			if d := azure.Decide(&sym.Matcher{}, sidecar.Token, identity.Credentials); d.Accepted == sym.No {
 				identity, problem = nil, d.Message
@@ -96,7 +97,9 @@ func (c *Cloud) serveManagedIdentity(w http.ResponseWriter, r *http.Request, app
 			"resource": query.Get("resource"), "token_type": "Bearer", "client_id": identity.ID,
 		}
 		if !appService {
-			reply["refresh_token"], reply["expires_in"], reply["not_before"] = "", fmt.Sprint(tokenLife.Seconds()), fmt.Sprint(now.Unix())
+			reply["refresh_token"] = ""
+			reply["expires_in"] = fmt.Sprint(tokenLife.Seconds())
+			reply["not_before"] = fmt.Sprint(now.Unix())
 		}
 		writeJSON(w, http.StatusOK, reply)
 	}

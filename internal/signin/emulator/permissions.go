@@ -135,7 +135,9 @@ func awsCall(r *http.Request, role *Identity, service string, body []byte) Call 
 	var named struct{ SecretID, QueueURL, TopicARN, TableName, IndexName, Name string }
 	_, operation, _ := strings.Cut(r.Header.Get("X-Amz-Target"), ".")
 	if form, _ := url.ParseQuery(string(body)); json.Unmarshal(body, &named) != nil { // the older protocol sends a form
-		operation, named.QueueURL, named.TopicARN = form.Get("Action"), form.Get("QueueUrl"), form.Get("TopicArn")
+		operation = form.Get("Action")
+		named.QueueURL = form.Get("QueueUrl")
+		named.TopicARN = form.Get("TopicArn")
 	}
 	if !slices.Contains(strings.Fields(awsOperations[service]), operation) {
 		return Call{}

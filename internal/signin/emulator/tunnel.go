@@ -51,7 +51,8 @@ func (a *authority) issue(host string) (*tls.Certificate, error) {
 		return nil, err
 	}
 	leaf := template("idpath")
-	if leaf.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}; net.ParseIP(host) != nil {
+	leaf.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+	if net.ParseIP(host) != nil {
 		leaf.IPAddresses = []net.IP{net.ParseIP(host)}
 	} else {
 		leaf.DNSNames = []string{host}

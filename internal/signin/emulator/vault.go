@@ -25,7 +25,9 @@ func (c *Cloud) serveVault(w http.ResponseWriter, r *http.Request) {
 		c.failNotEmulated(w, r, identity)
 		return
 	}
-	all, base, enabled := c.entriesOf(inventory.KeyVault, r), "https://"+hostOf(r)+"/secrets/", object{"enabled": true}
+	all := c.entriesOf(inventory.KeyVault, r)
+	base := "https://" + hostOf(r) + "/secrets/"
+	enabled := object{"enabled": true}
 	name := asked[1]
 	if name == "" {
 		list := []object{}

@@ -90,8 +90,10 @@ func (c *Cache) renew(ctx context.Context, r Request, e *entry, x *exchange) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := c.Now()
-	if e.pending, e.renewAt = nil, now.Add(retryAfter); x.err == nil {
-		e.token, e.renewAt = x.token, x.token.Expires.Add(-min(renewBefore, x.token.Expires.Sub(now)/2))
+	e.pending, e.renewAt = nil, now.Add(retryAfter)
+	if x.err == nil {
+		e.token = x.token
+		e.renewAt = x.token.Expires.Add(-min(renewBefore, x.token.Expires.Sub(now)/2))
 	}
 	// Callers choose the keys, so only tokens that serve are kept.
 	maps.DeleteFunc(c.entries, func(_ Request, e *entry) bool { return e.pending == nil && !e.serves(now) })

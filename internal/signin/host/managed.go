@@ -32,7 +32,9 @@ type ManagedIdentity struct {
 func (m *ManagedIdentity) Do(r *http.Request) (*http.Response, error) {
 	if m.Metadata != nil && r.URL.Host == MetadataHost {
 		r = r.Clone(r.Context())
-		r.URL.Scheme, r.URL.Host, r.Host = m.Metadata.Scheme, m.Metadata.Host, ""
+		r.URL.Scheme = m.Metadata.Scheme
+		r.URL.Host = m.Metadata.Host
+		r.Host = ""
 	}
 	// A host that is starting or throttling says so with these. The SDK's own retries would also wait for a host that is not there.
 	for wait := firstRetry; ; wait *= 2 {

@@ -120,7 +120,8 @@ func (p *Plan) setNode(choice Choice) {
 		p.Node = p.gcpNode(s, choice.Plain)
 	}
 	if p.Node.Kind == emulator.AADPodIdentity {
-		p.Node.Pod.Namespace, p.Node.Pod.Name = p.fill(s.Namespace.Text), p.fill(s.Owner().Name.Text)
+		p.Node.Pod.Namespace = p.fill(s.Namespace.Text)
+		p.Node.Pod.Name = p.fill(s.Owner().Name.Text)
 		if s.Stack != nil {
 			p.Node.Pod.Name = p.fill(s.Pod.Name)
 		}

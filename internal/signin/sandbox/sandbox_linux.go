@@ -31,8 +31,10 @@ func Start(cmd *exec.Cmd, spec Spec) ([]net.Listener, error) {
 	defer func() { _ = unix.Close(pair[0]) }()
 	theirs := os.NewFile(uintptr(pair[1]), "parent")
 	text, _ := json.Marshal(spec) // plain data cannot fail
-	cmd.Args, cmd.Path = append([]string{"idpath", cmd.Path}, cmd.Args...), "/proc/self/exe"
-	cmd.Env, cmd.ExtraFiles = append(cmd.Env, specVariable+"="+string(text)), []*os.File{theirs}
+	cmd.Args = append([]string{"idpath", cmd.Path}, cmd.Args...)
+	cmd.Path = "/proc/self/exe"
+	cmd.Env = append(cmd.Env, specVariable+"="+string(text))
+	cmd.ExtraFiles = []*os.File{theirs}
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNET | unix.CLONE_NEWNS | unix.CLONE_NEWPID,
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getuid(), HostID: os.Getuid(), Size: 1}},

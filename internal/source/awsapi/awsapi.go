@@ -63,7 +63,9 @@ func (r *Reader) signIn(ctx context.Context) bool {
 			return
 		}
 		r.caller, _ = aws.ParseARN(sdk.ToString(who.Arn))
-		r.caller.Account, r.iam, r.eks = sdk.ToString(who.Account), iam.NewFromConfig(settings), eks.NewFromConfig(settings)
+		r.caller.Account = sdk.ToString(who.Account)
+		r.iam = iam.NewFromConfig(settings)
+		r.eks = eks.NewFromConfig(settings)
 	})
 	return r.iam != nil
 }

@@ -32,8 +32,12 @@ func (r *Reader) ReadCluster(ctx context.Context, wanted func(namespace, account
 		return
 	}
 	c, id := r.Cluster, sdk.ToString(found.Arn)
-	c.Cloud, c.ID, c.Account, c.Name = inventory.AWS, id, r.caller.Account, source.Field(sdk.ToString(found.Name), id, "name")
-	if c.Managed = sym.Of(found.ComputeConfig != nil && sdk.ToBool(found.ComputeConfig.Enabled)); r.Issuer == "" {
+	c.Cloud = inventory.AWS
+	c.ID = id
+	c.Account = r.caller.Account
+	c.Name = source.Field(sdk.ToString(found.Name), id, "name")
+	c.Managed = sym.Of(found.ComputeConfig != nil && sdk.ToBool(found.ComputeConfig.Enabled))
+	if r.Issuer == "" {
 		r.Issuer = issuerOf(found)
 		c.Issuer = source.Field(r.Issuer, id, "identity.oidc.issuer")
 	}
@@ -97,7 +101,9 @@ func (r *Reader) readAssociations(ctx context.Context, wanted func(namespace, ac
 		summaries = append(summaries, page.Associations...)
 	}
 	source.Each(summaries, func(s types.PodIdentityAssociationSummary) {
-		id, namespace, account := sdk.ToString(s.AssociationArn), sdk.ToString(s.Namespace), sdk.ToString(s.ServiceAccount)
+		id := sdk.ToString(s.AssociationArn)
+		namespace := sdk.ToString(s.Namespace)
+		account := sdk.ToString(s.ServiceAccount)
 		a := &inventory.Association{
 			Meta: r.Meta("the association for "+namespace+"/"+account, id), Cluster: r.Cluster.Name, NoSessionTags: sym.Maybe,
 			Namespace: source.Field(namespace, id, "namespace"), Account: source.Field(account, id, "serviceAccount"), Role: source.Field(sym.Anything, id, "roleArn"),
@@ -107,7 +113,8 @@ func (r *Reader) readAssociations(ctx context.Context, wanted func(namespace, ac
 			if failed != nil {
 				r.Record(func() { action, err = "eks:DescribePodIdentityAssociation", failed })
 			} else {
-				a.Role.Text, a.NoSessionTags = sdk.ToString(out.Association.RoleArn), sym.Of(sdk.ToBool(out.Association.DisableSessionTags))
+				a.Role.Text = sdk.ToString(out.Association.RoleArn)
+				a.NoSessionTags = sym.Of(sdk.ToBool(out.Association.DisableSessionTags))
 				a.Target = source.Field(sdk.ToString(out.Association.TargetRoleArn), id, "targetRoleArn")
 				a.ExternalID = sdk.ToString(out.Association.ExternalId)
 				a.Narrowed = sdk.ToString(out.Association.Policy) != ""

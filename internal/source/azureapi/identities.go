@@ -75,7 +75,8 @@ func (r *Reader) ReadIdentities(ctx context.Context, wanted []source.Wanted) {
 
 // add records an identity. It owns its trusts only if all of them could be read.
 func (r *Reader) add(identity *inventory.Identity, credentials []credential, err error, permission string) {
-	if identity.Declared = err == nil; err != nil {
+	identity.Declared = err == nil
+	if err != nil {
 		r.fail("the federated credentials of "+identity.Address, permission, err, inventory.HidesTrusts, identity.ID.Text)
 		credentials = nil
 	}
@@ -178,8 +179,11 @@ func (r *Reader) ReadCluster(ctx context.Context, _ func(namespace, account stri
 			return false
 		}
 		c, id, p := r.Cluster, all[i].ID, all[i].Properties
-		c.Cloud, c.ID, c.Name = inventory.Azure, id, source.Field(all[i].Name, id, "name")
-		c.HasIssuer.On, c.HasIssuer.Value = sym.Of(p.OIDCIssuerProfile.Enabled), source.Field("false", id, "properties.oidcIssuerProfile.enabled")
+		c.Cloud = inventory.Azure
+		c.ID = id
+		c.Name = source.Field(all[i].Name, id, "name")
+		c.HasIssuer.On = sym.Of(p.OIDCIssuerProfile.Enabled)
+		c.HasIssuer.Value = source.Field("false", id, "properties.oidcIssuerProfile.enabled")
 		if r.Issuer == "" && p.OIDCIssuerProfile.Enabled {
 			c.Issuer = source.Field(p.OIDCIssuerProfile.IssuerURL, id, "properties.oidcIssuerProfile.issuerURL")
 		}

@@ -44,7 +44,9 @@ var (
 func (r *Reader) readFacts(ctx context.Context) {
 	r.facts = facts{pools: map[string]*inventory.NodePool{}, poolOf: map[string]string{}, computeTypes: map[string]bool{}}
 	r.live.Absent = map[string]inventory.Absence{}
-	r.Hint.Server, r.Hint.Names, r.Hint.Namespace = r.Server, r.names, r.Scope.Namespace
+	r.Hint.Server = r.Server
+	r.Hint.Names = r.names
+	r.Hint.Namespace = r.Scope.Namespace
 	const discoveryPath = "/.well-known/openid-configuration"
 	var discovery struct{ Issuer string }
 	var release struct{ GitVersion string }
@@ -80,7 +82,10 @@ func (r *Reader) readFacts(ctx context.Context) {
 	}
 	switch m := gkeIssuer.FindStringSubmatch(discovery.Issuer); {
 	case m != nil:
-		c.ID, c.Account, c.Name.Text, c.Issuer.Text = m[1], m[2], m[3], m[2]+gcp.PoolSuffix
+		c.ID = m[1]
+		c.Account = m[2]
+		c.Name.Text = m[3]
+		c.Issuer.Text = m[2] + gcp.PoolSuffix
 		// How the pool of a domain-scoped project is spelt is not documented, so only GKE can say.
 		if strings.Contains(c.Account, ":") {
 			c.Issuer.Text = r.Symbols.New(sym.Symbol{Key: "live pool", Label: "the cluster's workload pool", Text: true, Filled: true}) + gcp.PoolSuffix
@@ -101,7 +106,8 @@ func (r *Reader) readFacts(ctx context.Context) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	// Auto Mode has the agent built in, and its nodes may not have been started yet.
-	if r.live.Agent = sym.Maybe; agentsRead && nodesRead && len(r.poolOf) > 0 {
+	r.live.Agent = sym.Maybe
+	if agentsRead && nodesRead && len(r.poolOf) > 0 {
 		r.live.Agent = sym.No
 	}
 	for k, o := range r.objects {
@@ -109,7 +115,8 @@ func (r *Reader) readFacts(ctx context.Context) {
 			r.live.Agent = sym.Yes
 		}
 	}
-	if r.live.Cluster = c; r.computeTypes["auto"] {
+	r.live.Cluster = c
+	if r.computeTypes["auto"] {
 		r.live.Agent = sym.Yes
 	}
 }
@@ -137,7 +144,9 @@ func (r *Reader) addNode(_ string, item json.RawMessage) {
 	_ = json.Unmarshal(item, &node) // the API server has validated it
 	labels, k := node.Metadata.Labels, key{kind: "Node", name: node.Metadata.Name}
 	name := labels[gcp.PoolLabel]
-	r.Hint.ProviderID, r.poolOf[k.name], r.computeTypes[labels["eks.amazonaws.com/compute-type"]] = node.Spec.ProviderID, name, true
+	r.Hint.ProviderID = node.Spec.ProviderID
+	r.poolOf[k.name] = name
+	r.computeTypes[labels["eks.amazonaws.com/compute-type"]] = true
 	if name == "" || r.pools[name] != nil {
 		return
 	}

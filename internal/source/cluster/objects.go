@@ -69,7 +69,8 @@ func dropDefaults(v any) {
 	object, _ := v.(map[string]any)
 	for key, field := range object {
 		items, isList := field.([]any)
-		if dropDefaults(field); !isList {
+		dropDefaults(field)
+		if !isList {
 			continue
 		}
 		object[key] = slices.DeleteFunc(items, func(item any) bool {
@@ -151,7 +152,10 @@ func (r *Reader) addPod(item json.RawMessage) {
 	// A pod whose workload was not read stands for it.
 	if r.objects[owner] == nil && owner.kind != "Terraform" && (!ended || owner == own) {
 		o := r.newObject("v1", pods.Kind, own, item)
-		o.Kind, o.Name.Text, o.Admitted, r.objects[owner] = owner.kind, owner.name, true, o
+		o.Kind = owner.kind
+		o.Name.Text = owner.name
+		o.Admitted = true
+		r.objects[owner] = o
 	}
 	if ended {
 		return
@@ -167,7 +171,8 @@ func (r *Reader) addPod(item json.RawMessage) {
 			if made.Env == nil {
 				made.Env = map[string]string{}
 			}
-			if made.Env[e.Name] = e.Value; e.ValueFrom != nil {
+			made.Env[e.Name] = e.Value
+			if e.ValueFrom != nil {
 				made.Env[e.Name] = sym.Anything
 			}
 		}

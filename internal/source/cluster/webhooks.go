@@ -26,7 +26,9 @@ var webhookNames = map[inventory.Cloud]*lazy.Regexp{
 type service struct{ Namespace, Name string }
 
 func (r *Reader) readWebhooks(ctx context.Context) {
-	found, services, selectors := map[inventory.Cloud]*inventory.Webhook{}, map[inventory.Cloud]*service{}, map[inventory.Cloud]*metav1.LabelSelector{}
+	found := map[inventory.Cloud]*inventory.Webhook{}
+	services := map[inventory.Cloud]*service{}
+	selectors := map[inventory.Cloud]*metav1.LabelSelector{}
 	configurations := inventory.Watch{Group: "admissionregistration.k8s.io", Resource: "mutatingwebhookconfigurations"}
 	whole := r.read(ctx, query{Watch: configurations}, inventory.HidesWebhook, func(_ string, item json.RawMessage) {
 		var configuration struct {
@@ -46,7 +48,10 @@ func (r *Reader) readWebhooks(ctx context.Context) {
 					continue
 				}
 				w := &inventory.Webhook{Meta: r.meta(k), Ready: sym.Maybe, Version: version.Any, SelectorAt: inventory.Pos{Object: k.String(), Field: fmt.Sprintf("webhooks[%d].namespaceSelector", i)}}
-				w.Address, found[cloud], services[cloud], selectors[cloud] = "webhook "+hook.Name, w, hook.ClientConfig.Service, hook.NamespaceSelector
+				w.Address = "webhook " + hook.Name
+				found[cloud] = w
+				services[cloud] = hook.ClientConfig.Service
+				selectors[cloud] = hook.NamespaceSelector
 			}
 		}
 	})

@@ -49,7 +49,9 @@ func (r resource) bind(scope inventory.Value, binding, member *inventory.Node, a
 }
 
 func (r resource) scope(ref *inventory.Node) inventory.Value {
-	kind, external, name := ref.String("kind"), r.set(ref.Value("external")), ref.Value("name")
+	kind := ref.String("kind")
+	external := r.set(ref.Value("external"))
+	name := ref.Value("name")
 	switch kind {
 	case "IAMServiceAccount":
 		if external.Text != "" {

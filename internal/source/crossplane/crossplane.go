@@ -129,7 +129,9 @@ func (r resource) config() (name string, spec *inventory.Node) {
 // resolve reads a field that may be given outright, by a reference or by a selector. They count in that order, unless
 // the policy of the last that is set is to resolve always. Source: pkg/reference in crossplane/crossplane-runtime.
 func (r resource) resolve(field, service, kind string, value func(resource) inventory.Value) inventory.Value {
-	given, ref, selector := r.Fields.Value(field), r.Fields.Get(field+"Ref"), r.Fields.Get(field+"Selector")
+	given := r.Fields.Value(field)
+	ref := r.Fields.Get(field + "Ref")
+	selector := r.Fields.Get(field + "Selector")
 	always := func(n *inventory.Node) bool { return n.String("policy", "resolve") == "Always" }
 	last := selector
 	if selector.Present() == sym.No {
@@ -145,7 +147,8 @@ func (r resource) resolve(field, service, kind string, value func(resource) inve
 		target.Namespace = ref.Value("namespace").Or(r.namespace()).Text
 		found = r.Named(target, ref.String("name"))
 	} else {
-		what, at = kind+" that the "+field+"Selector of "+r.Object.Name.Text+" matches", selector.Origin
+		what = kind + " that the " + field + "Selector of " + r.Object.Name.Text + " matches"
+		at = selector.Origin
 		target.Namespace = selector.Value("namespace").Or(r.namespace()).Text
 		// Which objects share a controller shows only in a cluster.
 		if selector.Value("matchControllerRef").Bool(sym.No) == sym.No {

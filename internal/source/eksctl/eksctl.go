@@ -54,7 +54,8 @@ func declares(env *source.Env, o *inventory.Object) *inventory.Inventory {
 
 func (c *config) symbol(s sym.Symbol) string {
 	s.Group = "eksctl " + c.Unit.Dir + " " + c.Name.Text
-	s.Key, s.Needs = s.Group+s.Label, "the ids that eksctl generates for cluster "+c.Name.Text
+	s.Key = s.Group + s.Label
+	s.Needs = "the ids that eksctl generates for cluster " + c.Name.Text
 	return c.table.New(s)
 }
 
@@ -82,7 +83,8 @@ func (c *config) cluster() {
 		Meta: meta, Cloud: inventory.AWS, Declared: whole, Name: c.Name, Account: c.account, Managed: auto,
 		Version: version.Tag(c.Root.String("metadata", "version")), Issuer: inventory.Text("https://"+c.issuer, meta.Origin),
 	})
-	meta.Address, meta.Origin = "the OIDC provider of "+meta.Address, with.Origin
+	meta.Address = "the OIDC provider of " + meta.Address
+	meta.Origin = with.Origin
 	switch with.Bool(sym.No) {
 	case sym.No:
 		c.Disabled = append(c.Disabled, &inventory.Disabled{
@@ -107,7 +109,8 @@ func (c *config) role(n *inventory.Node, owner string, trust *inventory.Statemen
 		name.Text = "eksctl-" + c.symbol(sym.Symbol{Label: "generated name of the role for " + owner, Kind: sym.Minted, Shape: sym.HostPath})
 	}
 	arn := inventory.Text(c.arn("role/"+name.Text), name.Origin)
-	trust.Origin, trust.Effect = n.Origin, inventory.Text("Allow", n.Origin)
+	trust.Origin = n.Origin
+	trust.Effect = inventory.Text("Allow", n.Origin)
 	moreGrants := ""
 	if n.Get("wellKnownPolicies").Present() != sym.No {
 		moreGrants = "wellKnownPolicies of " + meta.Address

@@ -62,7 +62,8 @@ func (r *Reader) readAccount(ctx context.Context, email string) (project string)
 	}
 	var p policy
 	err := r.call(ctx, "iam", path+":getIamPolicy?options.requestedPolicyVersion=3", new(""), &p)
-	if identity.Declared = err == nil; err != nil {
+	identity.Declared = err == nil
+	if err != nil {
 		r.fail("the IAM policy of "+email, "iam.serviceAccounts.getIamPolicy", err, inventory.HidesTrusts, email)
 	}
 	r.Record(func() { r.Identities = append(r.Identities, identity) })

@@ -78,7 +78,10 @@ func (r *Reader) ReadCluster(ctx context.Context, _ func(namespace, account stri
 func (r *Reader) addCluster(found *gkeCluster) {
 	c := r.Cluster
 	pool := source.Field(found.WorkloadIdentityConfig.WorkloadPool, c.ID, "workloadIdentityConfig.workloadPool")
-	c.Managed, c.Issuer, c.HasIssuer.On, c.HasIssuer.Value = sym.Of(found.Autopilot.Enabled), pool.Or(c.Issuer.Text), sym.Of(pool.Text != "" || found.Autopilot.Enabled), pool
+	c.Managed = sym.Of(found.Autopilot.Enabled)
+	c.Issuer = pool.Or(c.Issuer.Text)
+	c.HasIssuer.On = sym.Of(pool.Text != "" || found.Autopilot.Enabled)
+	c.HasIssuer.Value = pool
 	for _, p := range found.NodePools {
 		id := c.ID + "/nodePools/" + p.Name
 		made := &inventory.NodePool{

@@ -67,7 +67,8 @@ func (d *deployer) helmRelease() {
 	case ref.String("name") != "":
 		c.Chart = ref.String("name")
 		if repository := d.referred(ref); repository != nil && repository.Kind == "OCIRepository" {
-			c.Chart, c.Version = repository.Spec().String("url"), repository.Spec().Value("ref", "tag").Else(repository.Spec().Value("ref", "semver"))
+			c.Chart = repository.Spec().String("url")
+			c.Version = repository.Spec().Value("ref", "tag").Else(repository.Spec().Value("ref", "semver"))
 		}
 	case from.String("kind") == "HelmRepository":
 		c.Repository = from.String("name")
@@ -211,7 +212,8 @@ func (d *deployer) kustomization() {
 // variables gathers what postBuild substitutes, and reports whether that is surely all.
 // Later sources win, and the inline ones over those.
 func (d *deployer) variables(postBuild *inventory.Node) (vars *inventory.Node, all bool) {
-	vars, all = inventory.NewMap("", postBuild.Origin), postBuild.Rest() == "" && postBuild.Get("substitute").Rest() == ""
+	vars = inventory.NewMap("", postBuild.Origin)
+	all = postBuild.Rest() == "" && postBuild.Get("substitute").Rest() == ""
 	for _, from := range postBuild.Each("substituteFrom") {
 		holder := d.referred(from)
 		if holder == nil {

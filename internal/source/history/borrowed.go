@@ -31,7 +31,8 @@ func borrow(repo *git.Repository) {
 	b := borrowing{Storage: own}
 	text, _ := util.ReadFile(own.Filesystem(), "objects/info/alternates") // most have none
 	for line := range strings.Lines(string(text)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			objects := files.Join(filepath.Join(own.Filesystem().Root(), "objects"), line)
 			b.lenders = append(b.lenders, filesystem.NewStorage(osfs.New(filepath.Dir(objects)), cache.NewObjectLRUDefault()))
 		}

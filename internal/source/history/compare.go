@@ -52,7 +52,8 @@ func patternsIn(file, dir string) (patterns []gitignore.Pattern) {
 	}
 	text, _ := os.ReadFile(file) // then nothing is ignored
 	for line := range strings.Lines(string(files.Decode(text))) {
-		if line = strings.TrimSuffix(line, "\n"); strings.TrimSpace(line) != "" && !strings.HasPrefix(line, "#") {
+		line = strings.TrimSuffix(line, "\n")
+		if strings.TrimSpace(line) != "" && !strings.HasPrefix(line, "#") {
 			patterns = append(patterns, gitignore.ParsePattern(line, strings.FieldsFunc(dir, func(r rune) bool { return r == '/' })))
 		}
 	}

@@ -216,21 +216,32 @@ func (r *run) runScript(c *command) bool {
 		!source.IsScript(path, content.text) || r.isTrial(path) || r.parse(content.text) == nil {
 		return false
 	}
-	self, functions, locals, exportsAll := r.self, r.functions, r.locals, r.exportsAll
-	r.self, r.functions, r.locals, r.exportsAll = path, map[string]function{}, nil, false
+	self := r.self
+	functions := r.functions
+	locals := r.locals
+	exportsAll := r.exportsAll
+	r.self = path
+	r.functions = map[string]function{}
+	r.locals = nil
+	r.exportsAll = false
 	r.subshell(func() {
 		maps.DeleteFunc(r.vars, func(_ string, v variable) bool { return !v.exported })
 		r.takeArguments(c.words[1:])
 		r.entered[path] = true
 		r.enter(path, content.text)
 	})
-	r.self, r.functions, r.locals, r.exportsAll = self, functions, locals, exportsAll
+	r.self = self
+	r.functions = functions
+	r.locals = locals
+	r.exportsAll = exportsAll
 	return true
 }
 
 // takeArguments sets the positional parameters. With the caller's own "$@" among them, their places are not known.
 func (r *run) takeArguments(words []value) {
-	r.args, r.argsKnown, r.shifted = words, true, 0
+	r.args = words
+	r.argsKnown = true
+	r.shifted = 0
 	if slices.ContainsFunc(words, func(w value) bool {
 		s := r.Symbols.Bare(w.text)
 		return s != nil && strings.HasSuffix(s.Key, " $@")
@@ -347,7 +358,9 @@ func (r *run) shift(words []string) {
 		var err error
 		if count, err = strconv.Atoi(words[0]); err != nil || count < 0 || count > maxTurns {
 			r.generation++
-			r.args, r.argsKnown, r.shifted = nil, false, r.generation*maxTurns
+			r.args = nil
+			r.argsKnown = false
+			r.shifted = r.generation * maxTurns
 			return
 		}
 	}

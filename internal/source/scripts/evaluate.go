@@ -42,7 +42,8 @@ func (w *workflowRun) expand(text string) string {
 	return expression.ReplaceAllStringFunc(text, func(use string) string {
 		filled := w.evaluate(use[3 : len(use)-2]).text
 		w.spend(1 + len(filled)/256)
-		if size += len(filled); size > maxText {
+		size += len(filled)
+		if size > maxText {
 			return sym.Anything
 		}
 		return filled

@@ -77,7 +77,8 @@ func (g *reading) makeRecipes(f *file) (recipes []func(*run)) {
 			first = number
 		}
 		rest, goesOn := strings.CutSuffix(strings.TrimSuffix(line, "\n"), `\`)
-		if whole += rest; goesOn {
+		whole += rest
+		if goesOn {
 			continue
 		}
 		line, whole = whole, ""

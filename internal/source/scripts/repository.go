@@ -108,7 +108,8 @@ func (j *jobReading) nameByHints(r *repository, workflows string) {
 	for _, m := range ownName.FindAllStringSubmatch(workflows, -1) {
 		names = append(names, m[1])
 	}
-	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) == 1 {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	if len(names) == 1 {
 		r.name(names[0], inventory.NamedByHint, "a condition in its workflows says")
 		return
 	}

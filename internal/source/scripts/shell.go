@@ -98,7 +98,9 @@ func (r *run) attempt(follow func(*run)) {
 		switch p := recover(); p {
 		case nil:
 		case tooLong{}:
-			r.effects, r.choices, r.entered = nil, nil, nil
+			r.effects = nil
+			r.choices = nil
+			r.entered = nil
 			if source.ScriptHides(r.entry.text) != 0 || bearsOnIdentity.MatchString(r.entry.text) {
 				r.trouble(inventory.Pos{File: r.FS.Rel(r.entry.path), Line: 1, Column: 1}, "it takes too many steps to follow", inventory.HidesCloud|inventory.HidesObjects)
 			}
@@ -323,7 +325,10 @@ func (r *run) callFunction(f function, c *command) sym.Tri {
 		r.print(r.result(c))
 		return sym.Maybe
 	}
-	outer, text, locals, mark := r.process, r.text, r.locals, len(r.waiting)
+	outer := r.process
+	text := r.text
+	locals := r.locals
+	mark := len(r.waiting)
 	r.args, r.argsKnown = c.words[1:], true
 	r.text = f.text
 	r.locals = map[string]*variable{}
@@ -332,7 +337,9 @@ func (r *run) callFunction(f function, c *command) sym.Tri {
 	r.gather(mark, returned)
 	r.calls--
 	r.restore(r.locals)
-	r.args, r.argsKnown, r.shifted = outer.args, outer.argsKnown, outer.shifted
+	r.args = outer.args
+	r.argsKnown = outer.argsKnown
+	r.shifted = outer.shifted
 	r.text = text
 	r.locals = locals
 	return sym.Maybe

@@ -132,7 +132,9 @@ func (r *run) join(a, b state) state {
 	}
 	if a.shifted != b.shifted || len(a.args) != len(b.args) {
 		r.generation++
-		a.args, a.argsKnown, a.shifted = nil, false, r.generation*maxTurns
+		a.args = nil
+		a.argsKnown = false
+		a.shifted = r.generation * maxTurns
 	}
 	if a.kube.cloud != b.kube.cloud {
 		a.kube.cloud = ""

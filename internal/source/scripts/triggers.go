@@ -127,7 +127,8 @@ func (j *jobReading) filtered(on *inventory.Node, key, prefix, label string) (re
 		}
 		parts := 0
 		refs = append(refs, prefix+filterWildcard.ReplaceAllStringFunc(filter.Text, func(string) string {
-			if parts++; parts > 1 {
+			parts++
+			if parts > 1 {
 				return j.refPart(label+" part "+strconv.Itoa(parts), "")
 			}
 			return j.refPart(label, "")

@@ -119,12 +119,15 @@ func (r *run) fields(words []*syntax.Word) (out []value) {
 		var current value
 		started, isPattern := false, false
 		end := func() {
-			if current = r.placed(current, w); isPattern {
+			current = r.placed(current, w)
+			if isPattern {
 				out = append(out, r.glob(current)...)
 			} else if started {
 				out = append(out, current)
 			}
-			current, started, isPattern = value{}, false, false
+			current = value{}
+			started = false
+			isPattern = false
 		}
 		for _, part := range w.Parts {
 			if items, isList := r.list(part); isList {

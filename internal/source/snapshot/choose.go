@@ -107,7 +107,8 @@ func (w *writer) gaps(inv *inventory.Inventory) (kept []*inventory.Gap) {
 	handles := handlesIn(inv)
 	for _, g := range inv.Gaps {
 		stored := *g
-		if stored.Hides &= inventory.HidesCloud | inventory.HidesObjects | inventory.HidesEdits; stored.Hides == 0 {
+		stored.Hides &= inventory.HidesCloud | inventory.HidesObjects | inventory.HidesEdits
+		if stored.Hides == 0 {
 			continue
 		}
 		kept = append(kept, &stored)

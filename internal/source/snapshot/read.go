@@ -111,7 +111,8 @@ func (r *reader) readUnit(id unitID, top inventory.Origin) {
 	}
 	parent := meaning(r, r.units, "unit", stored.Parent)
 	isRound := parent != nil && parent.Top() == u
-	if r.demand(!isRound, "unit %q deploys itself", id); !isRound {
+	r.demand(!isRound, "unit %q deploys itself", id)
+	if !isRound {
 		u.Parent = parent
 	}
 }
@@ -151,7 +152,8 @@ func (r *reader) load(to, from reflect.Value, at inventory.Origin) {
 		}
 	case *func() []string:
 		var texts []string
-		if r.load(reflect.ValueOf(&texts).Elem(), from, at); texts != nil {
+		r.load(reflect.ValueOf(&texts).Elem(), from, at)
+		if texts != nil {
 			*target = func() []string { return texts }
 		}
 	default:
@@ -173,7 +175,8 @@ func (r *reader) loadRelease(target **inventory.Release, from reflect.Value, at 
 }
 
 func (r *reader) loadParts(to, from reflect.Value, at inventory.Origin) {
-	switch from = reflect.Indirect(from); from.Kind() {
+	from = reflect.Indirect(from)
+	switch from.Kind() {
 	case reflect.Invalid:
 	case reflect.String:
 		to.SetString(r.text(from.String()))
@@ -213,7 +216,8 @@ func (r *reader) text(s string) string {
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(s, opening)
-		if out.WriteString(before); !found {
+		out.WriteString(before)
+		if !found {
 			return out.String()
 		}
 		name, more, closed := strings.Cut(after, closing)

@@ -53,7 +53,8 @@ func (w *writer) trimmed(thing any) any {
 	case inventory.Grant:
 		return w.grant(v)
 	case inventory.Release:
-		if v.Values = w.settings(v.Values); v.Rendered {
+		v.Values = w.settings(v.Values)
+		if v.Rendered {
 			v.Values = unknownNode("") // what they do is in its objects
 		}
 		return v

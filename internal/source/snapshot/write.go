@@ -178,7 +178,8 @@ func (w *writer) store(to, from reflect.Value, how placing) {
 }
 
 func (w *writer) storeParts(to, from reflect.Value, how placing) {
-	switch from = reflect.Indirect(from); from.Kind() {
+	from = reflect.Indirect(from)
+	switch from.Kind() {
 	case reflect.String:
 		to.SetString(w.text(w.of.inside(from.String())))
 	case reflect.Slice:

@@ -51,7 +51,8 @@ func detach(r *source.Result, again func() *source.Result) *source.Result {
 		g.Origin = later(func(r *source.Result) inventory.Origin { return r.Guards[i].Origin })
 	}
 	for i, g := range r.Gaps {
-		if g.Origin = inventory.Locate(g.Origin).At; g.Inputs != nil {
+		g.Origin = inventory.Locate(g.Origin).At
+		if g.Inputs != nil {
 			g.Inputs = func() []string { return again().Gaps[i].Inputs() }
 		}
 	}

@@ -164,7 +164,8 @@ func googleGrantReader(resourceType string) func(*reader, *eval.Block) {
 		bindings := []*inventory.Node{b.Args()}
 		if m[2] == "policy" {
 			doc, _ := manifest.Document(r.Symbols, b.Arg("policy_data")) // one that does not parse comes back unknown
-			if bindings = doc.Each("bindings"); doc.Get("bindings").Rest() != "" {
+			bindings = doc.Each("bindings")
+			if doc.Get("bindings").Rest() != "" {
 				bindings = append(bindings, inventory.Text(doc.Get("bindings").Rest(), doc.Origin).Node(""))
 			}
 		}

@@ -54,7 +54,8 @@ func (p *Peer) describe() {
 func (r *reader) outputs(b *eval.Block) *eval.Scope {
 	backend, config := b.Text("backend"), b.Arg("config")
 	if b.Type == "data.tfe_outputs" {
-		backend, config = "remote", inventory.NewMap("", nil, b.Arg("organization"), b.Arg("workspace").Under("name"))
+		backend = "remote"
+		config = inventory.NewMap("", nil, b.Arg("organization"), b.Arg("workspace").Under("name"))
 	} else if backend == "remote" {
 		config = config.Merge(inventory.NewMap("", nil, block(config.Get("workspaces")).Get("name")))
 	}
@@ -87,7 +88,8 @@ func (r *reader) findPeer(backend string, config *inventory.Node) (peer *Peer, a
 		if keys == nil || p.Sources.dir == r.module.Dir {
 			continue
 		}
-		if p.describe(); p.backend != backend || slices.ContainsFunc(keys, func(key string) bool {
+		p.describe()
+		if p.backend != backend || slices.ContainsFunc(keys, func(key string) bool {
 			return p.settings[key] != "" && config.String(key) != "" && t.Equal(p.settings[key], config.String(key)) == sym.No
 		}) {
 			continue
@@ -109,9 +111,10 @@ func (r *reader) findPeer(backend string, config *inventory.Node) (peer *Peer, a
 	}
 	// Environments repeat names, and each reads its own.
 	here := &inventory.Unit{Dir: r.FS.Rel(r.module.Dir), Environment: r.unit.InEnvironment()}
-	if sure = inventory.Nearest(here, sure, func(p *Peer) *inventory.Meta {
+	sure = inventory.Nearest(here, sure, func(p *Peer) *inventory.Meta {
 		return &inventory.Meta{Unit: &inventory.Unit{Dir: r.FS.Rel(p.Sources.dir), Environment: p.Inputs.Name}}
-	}); len(sure) != 1 {
+	})
+	if len(sure) != 1 {
 		return nil, false
 	}
 	return sure[0], assumed

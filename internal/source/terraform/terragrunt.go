@@ -224,7 +224,8 @@ const nullsFile = ".terragrunt-null-vars.auto.tfvars.json"
 func (r *reader) unitVariables(u *eval.Unit, w *workingFolder, in Inputs, opts *eval.Options) {
 	inputs, nulls, open := u.Inputs()
 	environment, flags := u.Arguments()
-	opts.Variables, opts.OpenVariables = slices.Concat(inputs, in.Environment, environment), open
+	opts.Variables = slices.Concat(inputs, in.Environment, environment)
+	opts.OpenVariables = open
 	load := func(name string, optional bool, at inventory.Pos) {
 		path := files.Join(u.Dir, name)
 		if !r.FS.IsFile(path) && filepath.IsLocal(name) {

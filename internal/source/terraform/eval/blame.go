@@ -122,7 +122,8 @@ func sites(e *env, exprs ...hclsyntax.Expression) []site {
 }
 
 func (t *tracer) follow(s site, path []string, text string) {
-	if t.budget--; t.budget < 0 || t.unit != nil && t.terragrunt(s, path, text) {
+	t.budget--
+	if t.budget < 0 || t.unit != nil && t.terragrunt(s, path, text) {
 		return
 	}
 	e := s.env
@@ -143,7 +144,8 @@ func (t *tracer) follow(s site, path []string, text string) {
 	case *hclsyntax.TupleConsExpr:
 		operands = sites(e, x.Exprs...)
 	case *hclsyntax.ConditionalExpr:
-		if operands = sites(e, x.TrueResult); e.must(x.Condition).RawEquals(cty.False) {
+		operands = sites(e, x.TrueResult)
+		if e.must(x.Condition).RawEquals(cty.False) {
 			operands = sites(e, x.FalseResult)
 		}
 	case *hclsyntax.IndexExpr:
@@ -155,7 +157,8 @@ func (t *tracer) follow(s site, path []string, text string) {
 	case *hclsyntax.ForExpr:
 		entries, _ := e.entries(e.must(x.CollExpr)) // no entries, no operands
 		for _, en := range entries {
-			if operands = append(operands, site{e.iteration(x, en), x.ValExpr}); x.KeyExpr != nil {
+			operands = append(operands, site{e.iteration(x, en), x.ValExpr})
+			if x.KeyExpr != nil {
 				operands = append(operands, site{e.iteration(x, en), x.KeyExpr})
 			}
 		}
@@ -163,7 +166,8 @@ func (t *tracer) follow(s site, path []string, text string) {
 		if t.file(e, x, path, text) {
 			return
 		}
-		if operands = sites(e, x.Args...); x.Name == "merge" {
+		operands = sites(e, x.Args...)
+		if x.Name == "merge" {
 			slices.Reverse(operands)
 		}
 	case *hclsyntax.TemplateExpr:
@@ -233,7 +237,9 @@ func (t *tracer) search(e *env, file, source string, from int, path []string, te
 	// The keys lead to a policy's first statement, and the value may be in a later one or on a line of its own.
 	if !exact && offset >= 0 && text != "" && len(path) == 2 && path[0] == "Statement" {
 		if i := strings.Index(source[offset:], `"`+text+`"`); i >= 0 {
-			offset, width, exact = offset+i+1, len(text), true
+			offset += i + 1
+			width = len(text)
+			exact = true
 		}
 	}
 	if _, claim, isKey := strings.Cut(text, ":"); !exact && (t.key && isKey || len(path) > 0) {
@@ -330,7 +336,8 @@ func (e *env) definitions(t hcl.Traversal) (out []site, keys []string) {
 	kind, short, _ := strings.Cut(name, ".")
 	switch b := e.binding(t.RootName()); {
 	case b != nil:
-		if out = []site{b.source}; short != "key" && short != "value" {
+		out = []site{b.source}
+		if short != "key" && short != "value" {
 			rest = t[1:]
 		}
 	case e.home(name) != e:

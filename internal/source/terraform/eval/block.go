@@ -185,7 +185,8 @@ func (b *Block) blocks(name string) []*Block {
 		for _, en := range b.env.keyed(forEach.Expr, false) {
 			for _, content := range def.Body.Blocks {
 				inner := b.inner(name, len(out), b.env.with(iterator, en.pair(), site{b.env, forEach.Expr}), content.Body, def.DefRange())
-				if inner.unsure = en.when != ""; inner.unsure {
+				inner.unsure = en.when != ""
+				if inner.unsure {
 					inner.when = []string{en.when}
 				}
 				out = append(out, inner)
@@ -257,7 +258,9 @@ func (b *Block) ID(path string, shape *sym.Shape) string {
 	s := sym.Symbol{Kind: sym.Minted, Shape: shape, Needs: b.needsState(), NeedsFiles: true, Label: b.Address() + "." + path}
 	s.Part = b.env.opts.Computed[b.Type][path] == nil
 	if strings.HasPrefix(b.Type, "data.") || shape == nil {
-		s.Kind, s.Text, s.Filled = sym.Free, true, true
+		s.Kind = sym.Free
+		s.Text = true
+		s.Filled = true
 	}
 	return b.env.symbol(b.address+"."+path, s).AsString()
 }
@@ -354,7 +357,8 @@ func (r *Root) node(key string, v cty.Value, o *origin) *inventory.Node {
 	case v.Type() == cty.String:
 		n.Kind = inventory.String
 	default:
-		if n.Kind = inventory.List; isMap(v) {
+		n.Kind = inventory.List
+		if isMap(v) {
 			n.Kind = inventory.Map
 		}
 		for key, item := range v.Elements() {

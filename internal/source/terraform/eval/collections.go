@@ -163,7 +163,8 @@ func (r *Root) entries(v cty.Value) ([]entry, error) {
 		key := r.derive("key", sym.Symbol{Many: true, Text: true, Filled: true, Label: "each key of " + s.Label}, v)
 		return []entry{{key, r.rest(v), v.AsString()}}, nil
 	}
-	if v = r.expand(v); !isMap(v) && !isSequence(v) {
+	v = r.expand(v)
+	if !isMap(v) && !isSequence(v) {
 		return nil, errors.New("a loop is over a value that is not a collection")
 	}
 	if !r.spend(v.LengthInt()) {
@@ -248,7 +249,8 @@ func (e *env) forExpr(x *hclsyntax.ForExpr) (cty.Value, error) {
 	}
 	attrs := make(map[string]cty.Value, len(groups))
 	for key, group := range groups {
-		if attrs[key] = group[0]; x.Group {
+		attrs[key] = group[0]
+		if x.Group {
 			attrs[key] = cty.TupleVal(group)
 		}
 	}

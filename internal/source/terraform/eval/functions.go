@@ -115,7 +115,9 @@ func textTest(f func(a, b string) bool) function.Function {
 
 // replace takes a search string between slashes for a regular expression.
 func replace(args []cty.Value) (cty.Value, error) {
-	s, search, with := cty.StringVal(text(args[0])), text(args[1]), cty.StringVal(text(args[2]))
+	s := cty.StringVal(text(args[0]))
+	search := text(args[1])
+	with := cty.StringVal(text(args[2]))
 	if isPattern(search) {
 		return stdlib.RegexReplace(s, cty.StringVal(search[1:len(search)-1]), with)
 	}

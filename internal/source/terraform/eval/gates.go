@@ -16,7 +16,8 @@ func (s *Scope) gates(body *hclsyntax.Body) (names []string) {
 	steps := 0
 	var search func(hclsyntax.Expression)
 	search = func(expr hclsyntax.Expression) {
-		if steps++; steps > maxGateSteps {
+		steps++
+		if steps > maxGateSteps {
 			return
 		}
 		switch e := expr.(type) {

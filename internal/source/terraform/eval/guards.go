@@ -133,7 +133,8 @@ func (r *Root) changeCase(name string, v cty.Value) (cty.Value, bool) {
 		tokens = append(tokens, token)
 		return "\x00"
 	})
-	if text = strings.ToLower(text); name == "upper" {
+	text = strings.ToLower(text)
+	if name == "upper" {
 		text = strings.ToUpper(text)
 	}
 	var b strings.Builder
@@ -347,7 +348,8 @@ func (r *Root) merge(args []cty.Value) (cty.Value, bool) {
 	}
 	attrs := map[string]cty.Value{}
 	for _, arg := range args {
-		if arg = r.expand(arg); r.open(arg) {
+		arg = r.expand(arg)
+		if r.open(arg) {
 			for key, old := range attrs {
 				if !r.exhausted() && r.mayHold(arg, key) == sym.Maybe {
 					attrs[key] = r.unknown("merge", arg, old, cty.StringVal(key))

@@ -45,7 +45,8 @@ func (s *Scope) instantiate(g *group, name string, def *hclsyntax.Block) cty.Val
 		if s.call != nil {
 			b.when = slices.Clip(s.call.when)
 		}
-		if b.unsure = when != ""; b.unsure {
+		b.unsure = when != ""
+		if b.unsure {
 			b.when = append(b.when, when)
 		}
 		b.resource = b
@@ -135,18 +136,23 @@ func (s *Scope) enter(call *Block) *Scope {
 	found := s.opts.Resolve(Call{Dir: s.Module.Dir, Key: key, Source: call.Text("source"), Version: call.Text("version"), Inputs: inputs})
 	depth := 0
 	for outer := s; found.Module != nil; outer = outer.call.env.Scope {
-		if depth++; outer.Module == found.Module || depth > maxDepth {
+		depth++
+		if outer.Module == found.Module || depth > maxDepth {
 			found = Resolution{Reason: "it calls itself, or modules nest more than " + strconv.Itoa(maxDepth) + " deep"}
 		}
 		if outer.call == nil {
 			break
 		}
 	}
-	if s.modules++; s.modules > maxModules {
+	s.modules++
+	if s.modules > maxModules {
 		found = Resolution{Reason: "the root has more than " + strconv.Itoa(maxModules) + " module instances"}
 	}
 	child := s.newScope(found.Module, call)
-	child.prefix, child.key, child.preset, child.doubt = call.address+".", key, found.Preset, s.doubt
+	child.prefix = call.address + "."
+	child.key = key
+	child.preset = found.Preset
+	child.doubt = s.doubt
 	child.source, child.versions = found.Source, found.Versions
 	if found.Doubt != "" {
 		child.doubt = call.Address() + " " + found.Doubt

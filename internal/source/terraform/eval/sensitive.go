@@ -64,7 +64,8 @@ func (r *Root) taint(operation string, args []cty.Value, result cty.Value) cty.V
 		if !ok || !slices.ContainsFunc(r.publicWords(text), func(word string) bool { return !public[word] }) {
 			return leaf
 		}
-		if r.hide(leaf, label); !isString(leaf) || len(r.secrets.Secrets(text)) > 0 {
+		r.hide(leaf, label)
+		if !isString(leaf) || len(r.secrets.Secrets(text)) > 0 {
 			return leaf
 		}
 		// A piece too short to search for could be joined to others, so it becomes unknown.

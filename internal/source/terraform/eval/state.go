@@ -249,7 +249,8 @@ func (b *Block) withoutSecrets(v cty.Value, address string) cty.Value {
 	case isMap(v):
 		attrs := maps.Clone(v.AsValueMap())
 		for name, item := range attrs {
-			if attrs[name] = b.withoutSecrets(item, address+"."+name); secretName.MatchString(name) {
+			attrs[name] = b.withoutSecrets(item, address+"."+name)
+			if secretName.MatchString(name) {
 				attrs[name] = b.env.symbol(address+"."+name, sym.Symbol{})
 			}
 		}
@@ -293,7 +294,8 @@ func (b *Block) StoredNearby(attribute string, pattern *lazy.Regexp) string {
 			}
 		}
 	}
-	if slices.Sort(found); len(slices.Compact(found)) == 1 {
+	slices.Sort(found)
+	if len(slices.Compact(found)) == 1 {
 		return found[0]
 	}
 	return ""

@@ -110,7 +110,8 @@ func (f *unitFile) include(block *hclsyntax.Block) {
 	if strategy == "" {
 		strategy = shallowMerge
 	}
-	switch path = files.Join(f.Module.Dir, path); {
+	path = files.Join(f.Module.Dir, path)
+	switch {
 	case !known:
 		refuse(block, "its path is not known")
 	case !slices.Contains([]string{shallowMerge, deepMerge, noMerge}, strategy):
@@ -119,7 +120,9 @@ func (f *unitFile) include(block *hclsyntax.Block) {
 		refuse(block, "its file is missing, or "+files.Outside)
 	default:
 		included := u.parseFile(path)
-		included.owner, included.label, included.strategy = f, label(block), strategy
+		included.owner = f
+		included.label = label(block)
+		included.strategy = strategy
 		included.listUnknown(included.body, understood)
 		f.includes = append(f.includes, included)
 		for _, nested := range included.blocks("include") {
