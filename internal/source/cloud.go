@@ -29,8 +29,6 @@ type Hint struct {
 	Names []string
 	// ProviderID is that of one node.
 	ProviderID string
-	// Namespace is the one in scope, or "" for all.
-	Namespace string
 }
 
 // A Reading collects what a cloud's API gives.

@@ -87,7 +87,7 @@ func (a *After) readAccount(m *inventory.Made) {
 
 // readMentions finds accounts in one field: in its text, or listed under a key that says so, as in Vault's roles and in Calico, Cilium and Istio.
 func (a *After) readMentions(m *inventory.Made, n *inventory.Node) {
-	if strings.Contains(n.Text, "system:serviceaccount:") || strings.Contains(n.Text, "/sa/") {
+	if strings.Contains(n.Text, inventory.SubjectPrefix) || strings.Contains(n.Text, "/sa/") {
 		for _, found := range accountInText.FindAllStringSubmatch(n.Text, -1) {
 			a.addTie(found[2]+found[4], tie{of: m, namespace: found[1] + found[3]})
 		}

@@ -37,7 +37,7 @@ func webTrusts(w *check.World) (all []webTrust) {
 	return all
 }
 
-func (t webTrust) isEKS() bool { return strings.Contains(t.principal.Text, "oidc.eks.") }
+func (t webTrust) isEKS() bool { return strings.Contains(t.principal.Text, aws.IssuerStart) }
 
 // issuer is what the principal's ARN names, or "" if it is no provider's ARN.
 func (t webTrust) issuer() string {
@@ -121,7 +121,7 @@ var PrincipalImpossible = &check.Rule{
 			f.Message = trusts + ", which is an ARN inside an ARN"
 		case strings.Contains(text, "oidc-provider/https://"):
 			f.Message = trusts + ", and a provider's ARN has no https://"
-		case strings.HasPrefix(text, "https://") || strings.HasPrefix(text, "oidc.eks."):
+		case strings.HasPrefix(text, "https://") || strings.HasPrefix(text, aws.IssuerStart):
 			f.Message = trusts + ", which is the issuer and not the ARN of its provider"
 		default:
 			return nil

@@ -79,7 +79,7 @@ func restrictions(s *inventory.Statement) (keys []string) {
 	for _, c := range s.Conditions {
 		key := strings.ToLower(c.Key.Text)
 		isGlobal := strings.HasPrefix(key, "aws:") || strings.HasPrefix(key, "sts:")
-		if isGlobal && key != strings.ToLower(namespaceTag) && key != strings.ToLower(accountTag) {
+		if isGlobal && key != strings.ToLower(aws.NamespaceTag) && key != strings.ToLower(aws.AccountTag) {
 			keys = append(keys, c.Key.Text)
 		}
 	}
@@ -102,8 +102,7 @@ func overlaps(deny, allow *inventory.Statement) bool {
 
 // The agent listens on these addresses of each node. https://docs.aws.amazon.com/eks/latest/userguide/pod-identities.html
 const (
-	agentIPv4, agentIPv6 = "169.254.170.23", "fd00:ec2::23"
-	agentPort            = 80
+	agentPort = 80
 )
 
 // ofNewAssociation judges a pod that comes to use Pod Identity. The association wins over the annotation, so one that had IRSA has no way back.
@@ -112,10 +111,10 @@ func ofNewAssociation(p *kube.SignIn, hadIRSA bool) (all []check.Consequence) {
 	if part := irsaInUse(p); hadIRSA && part != "" {
 		all = append(all, check.Consequence{Harmful: true, Text: moves + "and it uses " + part + ", which only IRSA gives it; let its SDK find the credentials first"})
 	}
-	const advice = " the agent; allow egress to " + agentIPv4 + "/32 on TCP port 80, or with Cilium to the entity host"
-	open, policy := p.MayConnect(agentPort, netip.MustParseAddr(agentIPv4))
+	const advice = " the agent; allow egress to " + aws.AgentIPv4 + "/32 on TCP port 80, or with Cilium to the entity host"
+	open, policy := p.MayConnect(agentPort, netip.MustParseAddr(aws.AgentIPv4))
 	// Whether the cluster is one of IPv6 is not read.
-	openToIPv6, _ := p.MayConnect(agentPort, netip.MustParseAddr(agentIPv6))
+	openToIPv6, _ := p.MayConnect(agentPort, netip.MustParseAddr(aws.AgentIPv6))
 	switch open.Or(openToIPv6.And(sym.Maybe)) {
 	case sym.No:
 		all = append(all, check.Consequence{Harmful: hadIRSA, Text: moves + "and " + policy.Name + " keeps it from" + advice})
@@ -124,7 +123,7 @@ func ofNewAssociation(p *kube.SignIn, hadIRSA bool) (all []check.Consequence) {
 	case sym.Yes:
 	}
 	if proxiesAgent(p) {
-		all = append(all, check.Consequence{Text: moves + "and its HTTP proxy cannot reach the agent; add " + agentIPv4 + " to NO_PROXY"})
+		all = append(all, check.Consequence{Text: moves + "and its HTTP proxy cannot reach the agent; add " + aws.AgentIPv4 + " to NO_PROXY"})
 	}
 	return all
 }
@@ -134,7 +133,7 @@ func proxiesAgent(p *kube.SignIn) bool {
 	return slices.ContainsFunc(p.Pod.Containers, func(c inventory.Container) bool {
 		vars := p.Environment(&c, nil).Vars
 		direct := vars["NO_PROXY"].Text + vars["no_proxy"].Text
-		excepted := strings.Contains(direct, agentIPv4) || strings.Contains(direct, "169.254.0.0/16") || direct == "*"
+		excepted := strings.Contains(direct, aws.AgentIPv4) || strings.Contains(direct, "169.254.0.0/16") || direct == "*"
 		return cmp.Or(vars["HTTP_PROXY"].Text, vars["http_proxy"].Text) != "" && !excepted
 	})
 }

@@ -130,5 +130,5 @@ func literalARN(p *check.Path, role *inventory.Identity) string {
 		return role.ID.Text
 	}
 	_, name, _ := strings.Cut(role.ID.Text, ":role/")
-	return "arn:" + written.Partition + ":iam::" + written.Account + ":role/" + name
+	return written.IAM("role/" + name)
 }

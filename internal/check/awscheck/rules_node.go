@@ -6,6 +6,7 @@ import (
 
 	"github.com/idpath/idpath/internal/check"
 	"github.com/idpath/idpath/internal/check/kube"
+	"github.com/idpath/idpath/internal/cloud/aws"
 	"github.com/idpath/idpath/internal/model/finding"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
@@ -42,7 +43,7 @@ func mayHaveOwnCredentials(p *kube.SignIn) bool {
 		}) || slices.ContainsFunc(p.Pod.Main().Mounts, func(m inventory.Mount) bool { return strings.Contains(m.Path, ".aws") })
 }
 
-var credentialVariables = []string{"AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_CONTAINER_CREDENTIALS_FULL_URI"}
+var credentialVariables = []string{"AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", aws.EnvAgentURI}
 
 // nodePolicies are those that the EKS user guide gives every node. None allows what a known program needs.
 var nodePolicies = []string{

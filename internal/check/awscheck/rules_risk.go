@@ -26,7 +26,7 @@ func webStatements(github bool, find func(*check.World, *inventory.Identity, *in
 				if github {
 					return p.Type == "Federated" && strings.HasSuffix(p.ID.Text, aws.GitHubIssuer)
 				}
-				return p.Type == "Federated" && strings.Contains(p.ID.Text, "oidc.eks.")
+				return p.Type == "Federated" && strings.Contains(p.ID.Text, aws.IssuerStart)
 			})
 			if s.Effect.Text == "Allow" && s.Open == "" && trusts {
 				if f := find(w, identity, s); f != nil {

@@ -14,12 +14,6 @@ import (
 
 // The steps that write a role and its trust policy.
 
-// The session tags by which a trust tells one pod from another.
-const (
-	namespaceTag = "aws:RequestTag/kubernetes-namespace"
-	accountTag   = "aws:RequestTag/kubernetes-service-account"
-)
-
 // A statement is a part of a trust policy, with its values as HCL.
 type statement struct {
 	actions                  []*inventory.Node
@@ -54,7 +48,7 @@ func ownTrust(w *wire.Wiring) statement {
 // podStatement trusts one account through Pod Identity. namespace and account are HCL.
 func podStatement(w *wire.Wiring, namespace, account string) statement {
 	return statement{[]*inventory.Node{repair.Text("", aws.AssumeRole), repair.Text("", aws.TagSession)}, "Service", w.Quoted(aws.PodIdentityService),
-		[2][2]string{{w.Quoted(namespaceTag), namespace}, {w.Quoted(accountTag), account}}, false}
+		[2][2]string{{w.Quoted(aws.NamespaceTag), namespace}, {w.Quoted(aws.AccountTag), account}}, false}
 }
 
 // irsaStatement trusts one subject. issuer and arn are references.

@@ -14,7 +14,7 @@ import (
 func script(s *wire.Script) string {
 	c, token, request := s.Cluster, s.Token, s.Request
 	cluster, _ := aws.ParseARN(c.ID)
-	arn := "arn:" + cluster.Partition + ":iam::" + cluster.Account + ":role/" + request.Identity
+	arn := cluster.IAM("role/" + request.Identity)
 	pods := request.Mechanism == PodIdentity
 	token.Audience = aws.Audience
 	if pods {

@@ -7,6 +7,7 @@ import (
 	"github.com/idpath/idpath/internal/check"
 	"github.com/idpath/idpath/internal/check/repair"
 	"github.com/idpath/idpath/internal/check/wire"
+	"github.com/idpath/idpath/internal/cloud/aws"
 	"github.com/idpath/idpath/internal/edit"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/lazy"
@@ -70,7 +71,7 @@ func guess(variables []string, endings ...string) (found []string) {
 
 // hasUnsureTags reports whether a trust asks for a namespace or account that may or may not be the sign-in's, as a wrong guess can.
 func hasUnsureTags(w *wire.Wiring) bool {
-	own := map[string]string{namespaceTag: w.SignIn.Namespace.Text, accountTag: w.SignIn.Account.Text}
+	own := map[string]string{aws.NamespaceTag: w.SignIn.Namespace.Text, aws.AccountTag: w.SignIn.Account.Text}
 	for _, s := range w.Target.Trust.Statements {
 		for _, c := range s.Conditions {
 			if want, isTag := own[c.Key.Text]; isTag && len(c.Values) == 1 && w.Symbols.Equal(c.Values[0].Text, want) == sym.Maybe {

@@ -99,7 +99,7 @@ func succeeds(role, old *inventory.Identity) bool {
 func namesAccount(role *inventory.Identity, account string) bool {
 	for _, s := range role.Trust.Statements {
 		for _, c := range s.Conditions {
-			if c.Key.Text == accountTag && len(c.Values) == 1 && c.Values[0].Text == account {
+			if c.Key.Text == aws.AccountTag && len(c.Values) == 1 && c.Values[0].Text == account {
 				return true
 			}
 		}

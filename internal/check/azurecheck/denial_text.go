@@ -125,7 +125,7 @@ func readStorageDenial(m check.Found) check.Denial {
 			d.Action = containers + verb
 		}
 		d.Resource = request[2] + "/" + request[3]
-		d.ID = azure.ResourceID(inventory.StorageAccount, request[2]) + "/blobServices/default/containers/" + request[3]
+		d.ID = azure.ResourceID(inventory.StorageAccount, request[2]) + azure.ContainerPart(request[3])
 	}
 	d = withCauses(d)
 	if m.Group("firewall") != "" {

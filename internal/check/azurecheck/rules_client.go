@@ -64,7 +64,7 @@ var ClientSkipsToken = &check.Rule{
 			envChain + " can leave workload identity out of DefaultAzureCredential.",
 		Symptoms: finding.Errors(
 			"Identity not found",
-			"Multiple user assigned identities exist, please specify the clientId / resourceId of the identity in the token request",
+			azure.ErrSeveralIdentities,
 			"adal: <details> "+errNoAssignedIdentity,
 		),
 	},

@@ -27,7 +27,7 @@ var HostIdentityNotAttached = &check.Rule{
 		Symptoms: []finding.Symptom{
 			{Text: `{"error":"invalid_request","error_description":"Identity not found"}`, Means: meansHostIdentityNotAttached},
 			{Text: errNotOnApp, Means: meansHostIdentityNotAttached},
-			{Text: "the requested identity isn't assigned to this resource", Means: meansHostIdentityNotAttached},
+			{Text: azure.ErrNotAssigned, Means: meansHostIdentityNotAttached},
 		},
 	},
 	On: onHost,
@@ -81,7 +81,7 @@ var HostIdentityAmbiguous = &check.Rule{
 			"On Container Apps it must do so even if there is only one.",
 		Symptoms: []finding.Symptom{
 			{
-				Text: "Multiple user assigned identities exist, please specify the clientId / resourceId of the identity in the token request",
+				Text: azure.ErrSeveralIdentities,
 				Means: &finding.Meaning{
 					Fragments: []string{"Multiple user assigned identities"},
 					Message:   "the host has several identities, and none is chosen",

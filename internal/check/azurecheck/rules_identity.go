@@ -100,7 +100,7 @@ var TenantWrong = &check.Rule{
 		Title:    "The tenant id is empty or is not the identity's",
 		Doc:      "The annotation beats the cluster's own tenant whenever it is there, even when it is empty.",
 		Symptoms: []finding.Symptom{
-			{Text: "no tenant ID specified. Check pod configuration or set TenantID in the options"},
+			{Text: azure.ErrNoTenantID},
 			{Text: azure.ErrUnknownApplication},
 			{Text: "AADSTS90002: Tenant '<id>' not found.", Means: meansTenantWrong},
 			{Text: "AADSTS900023: Specified tenant identifier '<id>' is neither a valid DNS name, nor a valid external domain.", Means: meansTenantWrong},
@@ -110,7 +110,7 @@ var TenantWrong = &check.Rule{
 	Check: onPod(func(p *SignIn) *check.Fault {
 		tenant := p.Annotation(inventory.AzureTenantID)
 		injected := slices.ContainsFunc(p.Programs, func(pr *kube.Program) bool {
-			return pr.Client == nil && !pr.Container.Sets("AZURE_TENANT_ID") && pr.Env.Get("AZURE_TENANT_ID").Text == tenant.Text
+			return pr.Client == nil && !pr.Container.Sets(azure.EnvTenantID) && pr.Env.Get(azure.EnvTenantID).Text == tenant.Text
 		})
 		name := inventory.AzureTenantID
 		if p.Tenant.Text != "" {

@@ -43,7 +43,7 @@ var TerraformUsesManagedIdentity = &check.Rule{
 		Doc:      "use_msi makes Terraform ask the metadata endpoint, which is the node's or AAD Pod Identity's, and never read the token. It works only with the webhook's proxy sidecar.",
 		Symptoms: finding.Errors(
 			"adal: Refresh request failed",
-			"ManagedIdentityAuthorizer: failed to request token from metadata endpoint",
+			azure.ErrManagedAuthorizer,
 			errNoAssignedIdentity,
 			"Failed to get existing workspaces: <details> "+errNoAssignedIdentity,
 			"Error retrieving keys for Storage Account <details> "+errNoAssignedIdentity,

@@ -24,7 +24,7 @@ var Wordings = []check.Wording{{
 	},
 }, {
 	// The webhook sets the tenant whatever the account says, so without one it has not acted.
-	Of:    []string{azure.ErrNoTokenFile, "no tenant ID specified. Check pod configuration or set TenantID in the options"},
+	Of:    []string{azure.ErrNoTokenFile, azure.ErrNoTenantID},
 	Texts: []string{"'tenant_id' is required. Please pass it in", "is unavailable. tenantId is a required parameter"},
 }, {
 	Of:    []string{azure.ErrNoClientID},
@@ -50,7 +50,7 @@ var Wordings = []check.Wording{{
 	Texts: []string{
 		"Identity not found",
 		"ManagedIdentityCredential authentication unavailable",
-		"ManagedIdentityCredential authentication failed",
+		azure.ErrManagedIdentity,
 		"ManagedIdentityCredential: Network unreachable",
 		"managed identity timed out",
 		"failed to authenticate a system assigned identity",
@@ -61,7 +61,7 @@ var Wordings = []check.Wording{{
 	},
 }, {
 	// A pod without its token gets the same answer as a host without the identity.
-	Of: []string{"the requested identity isn't assigned to this resource", "Identity not found", azure.ErrNoTokenFile},
+	Of: []string{azure.ErrNotAssigned, "Identity not found", azure.ErrNoTokenFile},
 	Texts: []string{
 		"The requested identity has not been assigned to this resource",
 		"The requested identity hasn't been assigned to this resource",
@@ -72,13 +72,13 @@ var Wordings = []check.Wording{{
 	Of:    []string{"Identity not found"},
 	Texts: []string{"AzureServiceTokenProviderException", "Tried to get token using Managed Service Identity"},
 }, {
-	Of:    []string{"Multiple user assigned identities exist, please specify the clientId / resourceId of the identity in the token request"},
+	Of:    []string{azure.ErrSeveralIdentities},
 	Texts: []string{"Multiple user assigned identities exist"},
 }, {
-	Of:    []string{"AADSTS7000215: Invalid client secret provided."},
+	Of:    []string{azure.ErrBadSecret},
 	Texts: []string{"The provided client secret keys for app"},
 }, {
-	Of:    []string{"AADSTS70021: No matching federated identity record found for presented assertion."},
+	Of:    []string{azure.ErrNoMatch},
 	Vague: true,
 	Texts: []string{"No matching federated identity record found"},
 }}

@@ -74,7 +74,7 @@ var IssuerReplaced = &check.Rule{
 		Title:    "The plan replaces the cluster whose issuer a trust names",
 		Doc:      "A new cluster has a new issuer. A trust that has the old one written out, or read from another root's state, stops working when the plan is applied.",
 		Symptoms: finding.Errors(
-			"AADSTS700211: No matching federated identity record found for presented assertion issuer '<issuer>'.",
+			azure.ErrIssuer,
 			aws.ErrNoProvider+"<issuer>",
 		),
 	},

@@ -49,7 +49,7 @@ var NodeIdentityUsed = &finding.Rule{
 	Title:    "The pod acts as its node",
 	Doc:      "A client that finds no token of the pod's asks the metadata service, and gets the node's identity in silence. It is then refused by the first service that it calls.",
 	Symptoms: finding.Errors(
-		"Multiple user assigned identities exist, please specify the clientId / resourceId of the identity in the token request",
+		azure.ErrSeveralIdentities,
 		"Request had insufficient authentication scopes",
 		"assumed-role/<node role>/i-0<id> is not authorized to perform",
 	),
@@ -259,7 +259,7 @@ var SignInRefused = &finding.Rule{
 		{Text: "WorkloadIdentityCredential authentication failed"},
 		{Text: "unable to obtain access token"},
 		{
-			Text: "AADSTS70021: No matching federated identity record found for presented assertion.",
+			Text: azure.ErrNoMatch,
 			Means: &finding.Meaning{
 				Kind:      finding.RefusedWithoutReason,
 				Fragments: []string{"AADSTS"},

@@ -40,7 +40,7 @@ func Denials(text string) (all []check.Denial) {
 	for _, m := range check.FindAll(namedDenial, text) {
 		d := check.Denial{Action: m.Group("action"), Resource: check.IfWhole(wholeResource, m.Group("resource"))}
 		// Without these the sign-in itself fails, which has its own symptoms.
-		if d.Action == "iam.serviceAccounts.getAccessToken" || d.Action == "iam.serviceAccounts.getOpenIdToken" {
+		if d.Action == gcp.GetAccessToken || d.Action == "iam.serviceAccounts.getOpenIdToken" {
 			continue
 		}
 		word := check.FirstGroup(callerWord, m.Before())
@@ -53,7 +53,7 @@ func Denials(text string) (all []check.Denial) {
 			d.Kind = check.AccountCaller
 		}
 		if bucket := check.FirstGroup(bucketInURL, m.Before()); d.Resource == "" && bucket != "" && strings.HasPrefix(d.Action, "storage.") {
-			d.Resource = "projects/_/buckets/" + bucket
+			d.Resource = gcp.Bucket(bucket)
 		}
 		all = append(all, withCauses(d))
 	}

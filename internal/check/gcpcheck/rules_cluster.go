@@ -120,7 +120,7 @@ var PoolMissing = &check.Rule{
 				Silent:  true,
 				Blocks:  true,
 				Message: "the workload pool of " + c.Address + " is " + c.Issuer.Text + ", which is no pool's name",
-				Advice:  "set it to " + c.Account + ".svc.id.goog",
+				Advice:  "set it to " + c.Account + gcp.PoolSuffix,
 			}
 		}
 		if c.HasIssuer.On != sym.No {

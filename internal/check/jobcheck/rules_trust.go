@@ -71,8 +71,8 @@ var TrustMissing = &check.Rule{
 		Title:    "The identity has no federated credential for GitHub's issuer",
 		Doc:      "Entra compares issuers character by character. That of github.com is " + github.Issuer + ", with no final slash.",
 		Symptoms: finding.Errors(
-			"AADSTS700211: No matching federated identity record found for presented assertion issuer '<issuer>'.",
-			"AADSTS70025: The client '<name>' has no configured federated identity credentials.",
+			azure.ErrIssuer,
+			azure.ErrNoCredentials,
 		),
 	},
 	On: []*check.Mechanism{Azure},
@@ -140,9 +140,9 @@ var SubjectNotTrusted = &check.Rule{
 			"Repositories that are made, renamed or moved after 15 July 2026 present OWNER@ID/REPOSITORY@ID. An ordinary Entra credential has no wildcards.",
 		Symptoms: finding.Errors(
 			aws.ErrNotAuthorized,
-			"AADSTS700213: No matching federated identity record found for presented assertion subject '<subject>'.",
-			"AADSTS7002138: The subject matches with case-insensitive comparison, but not with case-sensitive comparison.",
-			"AADSTS70021: No matching federated identity record found for presented assertion.",
+			azure.ErrSubject,
+			azure.ErrSubjectCase,
+			azure.ErrNoMatch,
 		),
 	},
 	On: []*check.Mechanism{AWS, Azure},
@@ -235,7 +235,7 @@ var AudienceMismatch = &check.Rule{
 		Title:    "The credential or provider expects another audience than the job asks for",
 		Doc:      "azure/login asks for api://AzureADTokenExchange, and Google's action for the provider's name. A provider with allowed_audiences no longer accepts its own name.",
 		Symptoms: finding.Errors(
-			"AADSTS700212: No matching federated identity record found for presented assertion audience '<audience>'.",
+			azure.ErrAudience,
 			gcp.ErrPoolAudience,
 		),
 	},

@@ -7,6 +7,7 @@ import (
 	"github.com/idpath/idpath/internal/check"
 	"github.com/idpath/idpath/internal/check/repair"
 	"github.com/idpath/idpath/internal/cloud/aws"
+	"github.com/idpath/idpath/internal/cloud/azure"
 	"github.com/idpath/idpath/internal/model/finding"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/lazy"
@@ -35,7 +36,7 @@ var StaticCredentials = &finding.Rule{
 	Doc: "The SDKs and Terraform take keys from the environment before they look for a token, and say nothing. The workload then acts as whoever owns the keys, until they expire. " +
 		"Empty keys, and optional references to a Secret that is not in view, are not reported.",
 	Symptoms: finding.Errors(
-		"AADSTS7000215: Invalid client secret provided.",
+		azure.ErrBadSecret,
 		"InvalidClientTokenId: The security token included in the request is invalid.",
 		"Partial credentials found in env",
 	),

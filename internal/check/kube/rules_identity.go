@@ -7,6 +7,7 @@ import (
 	"github.com/idpath/idpath/internal/check"
 	"github.com/idpath/idpath/internal/check/repair"
 	"github.com/idpath/idpath/internal/cloud/aws"
+	"github.com/idpath/idpath/internal/cloud/azure"
 	"github.com/idpath/idpath/internal/cloud/gcp"
 	"github.com/idpath/idpath/internal/edit"
 	"github.com/idpath/idpath/internal/model/finding"
@@ -123,7 +124,7 @@ func NameTrusting(literal func(*check.Path, *inventory.Identity) string) *check.
 // AskedFields is the Changes of a repair that makes a path ask for another id.
 func AskedFields(p *check.Path, _ *check.Fault) repair.Intent {
 	return repair.Intent{Sets: []string{
-		p.Asked.Name, inventory.IdentityKeys[p.Cloud], "ARM_CLIENT_ID", "AZURE_CLIENT_ID",
+		p.Asked.Name, inventory.IdentityKeys[p.Cloud], "ARM_CLIENT_ID", azure.EnvClientID,
 		"clientID", "identityId", "managedIdentityClientId", "role", "roleArn",
 	}}
 }

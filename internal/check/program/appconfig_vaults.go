@@ -59,7 +59,7 @@ func secretFaults(v *view, o *inventory.Object, references []*inventory.Entry) [
 			Rule:    authFieldsInvalid,
 			Doubt:   check.Unproven,
 			At:      secret.Origin,
-			Symptom: "ManagedIdentityCredential authentication failed",
+			Symptom: azure.ErrManagedIdentity,
 			Message: "spec.secret has no auth, and Key Vault references do not inherit spec.auth, so the node's identity is tried",
 			Advice:  "repeat the workloadIdentity block under spec.secret.auth",
 		}}
@@ -72,7 +72,7 @@ func secretFaults(v *view, o *inventory.Object, references []*inventory.Entry) [
 			Doubt:   check.Unproven,
 			At:      auth.Origin,
 			Related: check.See(unserved[0].Origin, "the reference"),
-			Symptom: "ManagedIdentityCredential authentication failed",
+			Symptom: azure.ErrManagedIdentity,
 			Message: "no entry of secret.auth.keyVaults is for vault " + unserved[0].Text + ", which the store refers to, so the node's identity is tried",
 			Advice:  "correct the entry's uri, add one, or put a workloadIdentity block directly under spec.secret.auth",
 		}}

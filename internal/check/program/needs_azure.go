@@ -14,7 +14,7 @@ func (in *install) blobs(account inventory.Value, container string, does use) ca
 	if in.orAny(account.Text) == sym.Anything {
 		return nil
 	}
-	scope := inventory.Text(azure.ResourceID(inventory.StorageAccount, account.Text)+"/blobServices/default/containers/"+in.orAny(container), account.Origin)
+	scope := inventory.Text(azure.ResourceID(inventory.StorageAccount, account.Text)+azure.ContainerPart(in.orAny(container)), account.Origin)
 	if does == reads {
 		return in.on(scope, blobOperations+"read")
 	}
@@ -25,7 +25,7 @@ func (in *install) accountKeys(account inventory.Value) calls {
 	if in.orAny(account.Text) == sym.Anything {
 		return nil
 	}
-	return in.on(inventory.Text(azure.ResourceID(inventory.StorageAccount, account.Text), account.Origin), "Microsoft.Storage/storageAccounts/listKeys/action")
+	return in.on(inventory.Text(azure.ResourceID(inventory.StorageAccount, account.Text), account.Origin), azure.ListKeysOf)
 }
 
 // azureDNS is for writing the TXT records that prove a name, or that mark the owner of one. zone is empty for any zone of the group.
@@ -34,6 +34,6 @@ func (in *install) azureDNS(subscription, group inventory.Value, zone string, pr
 	if private {
 		kind = "Microsoft.Network/privateDnsZones"
 	}
-	scope := "/subscriptions/" + in.orAny(subscription.Text) + "/resourceGroups/" + in.orAny(group.Text) + "/providers/" + kind + "/" + in.orAny(zone)
+	scope := azure.ID(in.orAny(subscription.Text), in.orAny(group.Text), kind, in.orAny(zone))
 	return in.anyOne(in.on(inventory.Text(scope, group.Origin), kind+"/TXT/write"))
 }

@@ -1,6 +1,9 @@
 package program
 
-import "github.com/idpath/idpath/internal/model/inventory"
+import (
+	"github.com/idpath/idpath/internal/cloud/gcp"
+	"github.com/idpath/idpath/internal/model/inventory"
+)
 
 // Source of the permissions: each service's page on access control with IAM.
 
@@ -11,7 +14,7 @@ var gcsPermissions = map[use]string{
 }
 
 func (in *install) gcsBucket(name inventory.Value, permissions string) calls {
-	return in.anyOne(in.on(inventory.Text("projects/_/buckets/"+in.orAny(name.Text), name.Origin), permissions))
+	return in.anyOne(in.on(inventory.Text(gcp.Bucket(in.orAny(name.Text)), name.Origin), permissions))
 }
 
 func (in *install) gcsObjects(bucket inventory.Value, does use) calls {

@@ -275,17 +275,17 @@ func actionLike(m *sym.Matcher, pattern, action string) sym.Tri {
 // so a pattern that takes some of those away leaves the answer open.
 func (c Call) resourceLike(m *sym.Matcher, pattern, resource string, takesAway bool) sym.Tri {
 	pattern, usable := c.fill(pattern)
-	like := ARNLike(m, pattern, resource)
+	like := arnLike(m, pattern, resource)
 	if like == sym.No && takesAway && resource != "*" && strings.Contains(resource, "*") {
-		like = ARNLike(m.Fork(), pattern, strings.ReplaceAll(resource, "*", sym.Anything)).And(sym.Maybe)
+		like = arnLike(m.Fork(), pattern, strings.ReplaceAll(resource, "*", sym.Anything)).And(sym.Maybe)
 	}
 	return like.And(usable)
 }
 
 const arnFields = 6
 
-// ARNLike matches an ARN field by field, as IAM does. Source: "IAM JSON policy elements: Resource".
-func ARNLike(m *sym.Matcher, pattern, arn string) sym.Tri {
+// arnLike matches an ARN field by field, as IAM does. Source: "IAM JSON policy elements: Resource".
+func arnLike(m *sym.Matcher, pattern, arn string) sym.Tri {
 	want, have := strings.SplitN(pattern, ":", arnFields), strings.SplitN(arn, ":", arnFields)
 	if len(want) < arnFields || len(have) < arnFields {
 		return m.Like(pattern, arn)
@@ -305,7 +305,7 @@ type admitted struct{ account, role, session sym.Tri }
 
 func (c Call) admits(m *sym.Matcher, s *inventory.Statement) (a admitted) {
 	role, _ := ParseARN(c.Role)
-	root := "arn:" + role.Partition + ":iam::" + role.Account + ":root"
+	root := role.IAM("root")
 	sessions := "arn:" + role.Partition + ":sts::" + role.Account + ":assumed-role/" + role.Name + "/" + sym.Anything
 	for _, p := range s.Principals {
 		id := p.ID.Text

@@ -3,7 +3,6 @@ package aws
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
@@ -32,7 +31,8 @@ func tokenKeys(token inventory.Token, issuer string, trust *inventory.Policy) []
 func onlyIfPresent(trust *inventory.Policy, claim string) bool {
 	return !slices.ContainsFunc(trust.Statements, func(s *inventory.Statement) bool {
 		return slices.ContainsFunc(s.Conditions, func(c inventory.Condition) bool {
-			return c.Claim() == claim && !strings.HasPrefix(c.Operator.Text, "ForAllValues:") && !strings.HasSuffix(c.Operator.Text, "IfExists")
+			op := parseOperator(c.Operator.Text)
+			return c.Claim() == claim && !op.all && !op.ifExists
 		})
 	})
 }

@@ -10,15 +10,15 @@ import (
 
 // The AWS CLI's commands. None removes a trust.
 
-// ClusterFlags name the EKS cluster that has this ARN.
-func ClusterFlags(clusterARN string) []string {
+// clusterFlags name the EKS cluster that has this ARN.
+func clusterFlags(clusterARN string) []string {
 	parts := append(strings.Split(clusterARN, ":"), "", "", "")
 	return []string{"--cluster-name", clusterARN[strings.LastIndex(clusterARN, "/")+1:], "--region", parts[3]}
 }
 
 // AgentCommand installs the Pod Identity agent.
 func AgentCommand(clusterARN string) string {
-	return shell.Command("aws eks create-addon --addon-name "+Agent, ClusterFlags(clusterARN)...)
+	return shell.Command("aws eks create-addon --addon-name "+Agent, clusterFlags(clusterARN)...)
 }
 
 // ProviderCommand registers a token's issuer and audience.
@@ -43,13 +43,13 @@ type trustStatement struct {
 func TrustDocument(existing, partition, account string, t inventory.Token) string {
 	issuer := strings.TrimPrefix(t.Issuer, "https://")
 	added := trustStatement{
-		"Allow", map[string]string{"Federated": "arn:" + partition + ":iam::" + account + ":oidc-provider/" + issuer}, []string{AssumeWithWebIdentity},
+		"Allow", map[string]string{"Federated": IAMARN(partition, account, "oidc-provider/"+issuer)}, []string{AssumeWithWebIdentity},
 		map[string]map[string]string{"StringEquals": {issuer + ":sub": t.Subject, issuer + ":aud": t.Audience}},
 	}
 	if namespace, name, _ := strings.Cut(strings.TrimPrefix(t.Subject, inventory.SubjectPrefix), ":"); issuer == "" {
 		added.Principal = map[string]string{"Service": PodIdentityService}
 		added.Action = []string{AssumeRole, TagSession}
-		added.Condition["StringEquals"] = map[string]string{"aws:RequestTag/kubernetes-namespace": namespace, "aws:RequestTag/kubernetes-service-account": name}
+		added.Condition["StringEquals"] = map[string]string{NamespaceTag: namespace, AccountTag: name}
 	}
 	// Plain data cannot fail to encode, and IAM has validated what it gave.
 	policy := map[string]json.RawMessage{"Version": json.RawMessage(`"2012-10-17"`)}
@@ -84,5 +84,5 @@ func AttachCommand(roleARN, policyARN string) string {
 
 // AssociateCommand binds an account to a role through Pod Identity.
 func AssociateCommand(clusterARN, namespace, account, roleARN string) string {
-	return shell.Command("aws eks create-pod-identity-association", append(ClusterFlags(clusterARN), "--namespace", namespace, "--service-account", account, "--role-arn", roleARN)...)
+	return shell.Command("aws eks create-pod-identity-association", append(clusterFlags(clusterARN), "--namespace", namespace, "--service-account", account, "--role-arn", roleARN)...)
 }

@@ -85,6 +85,23 @@ func (c Call) fill(text string) (filled string, usable sym.Tri) {
 	return filled, usable
 }
 
+// An operator is a condition operator taken apart. Its name has no Not, no IfExists and no prefix for a set.
+type operator struct {
+	name                         string
+	all, some, ifExists, negated bool
+}
+
+func parseOperator(text string) (op operator) {
+	text, op.all = strings.CutPrefix(text, "ForAllValues:")
+	text, op.some = strings.CutPrefix(text, "ForAnyValue:")
+	text, op.ifExists = strings.CutSuffix(text, "IfExists")
+	op.negated = strings.Contains(text, "Not")
+	op.name = strings.Replace(text, "Not", "", 1)
+	return op
+}
+
+func (op operator) passesWhenAbsent() bool { return op.all || op.ifExists || op.negated && !op.some }
+
 // A valueTest compares one value of a condition with one of the call.
 type valueTest func(m *sym.Matcher, want, have string) sym.Tri
 
@@ -93,8 +110,8 @@ var valueTests = map[string]valueTest{
 	"StringEquals":           (*sym.Matcher).Match,
 	"StringEqualsIgnoreCase": (*sym.Matcher).MatchFold,
 	"StringLike":             (*sym.Matcher).Like,
-	"ArnEquals":              ARNLike,
-	"ArnLike":                ARNLike,
+	"ArnEquals":              arnLike,
+	"ArnLike":                arnLike,
 	"Bool":                   (*sym.Matcher).MatchFold,
 	"BinaryEquals":           (*sym.Matcher).Match,
 	"IpAddress":              inRange,
@@ -174,29 +191,26 @@ func (c Call) condition(m *sym.Matcher, cond inventory.Condition) (sym.Tri, Miss
 		}
 		return wantsAbsent.Not(), miss
 	}
-	name, all := strings.CutPrefix(cond.Operator.Text, "ForAllValues:")
-	name, some := strings.CutPrefix(name, "ForAnyValue:")
-	name, ifExists := strings.CutSuffix(name, "IfExists")
-	negated := strings.Contains(name, "Not")
-	test := testOf(strings.Replace(name, "Not", "", 1))
+	op := parseOperator(cond.Operator.Text)
+	test := testOf(op.name)
 	if test == nil {
 		return sym.Maybe, miss
 	}
 	passes := func(have string) sym.Tri {
 		holds, _ := anyOf(cond.Values, have, func(want, have string) sym.Tri {
 			want, usable := c.fill(want)
-			if usable == sym.No && negated {
+			if usable == sym.No && op.negated {
 				return sym.Maybe // the guide does not say what a list with such a value does
 			}
 			return test(m, want, have).And(usable)
 		})
-		if negated {
+		if op.negated {
 			return holds.Not()
 		}
 		return holds
 	}
-	whenAbsent := sym.Of(all || ifExists || negated && !some)
-	if some && ifExists {
+	whenAbsent := sym.Of(op.passesWhenAbsent())
+	if op.some && op.ifExists {
 		whenAbsent = sym.Maybe // the guide gives each of the two a different answer
 	}
 	switch {
@@ -215,9 +229,9 @@ func (c Call) condition(m *sym.Matcher, cond inventory.Condition) (sym.Tri, Miss
 		switch next := passes(value); {
 		case k.OneOf:
 			holds = agreed(holds, next)
-		case all:
+		case op.all:
 			holds = holds.And(next)
-		case some:
+		case op.some:
 			holds = holds.Or(next)
 		default:
 			holds = sym.Maybe // several values need one of the two prefixes

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/idpath/idpath/internal/cloud/github"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
 )
@@ -71,7 +72,7 @@ func Decide(m *sym.Matcher, token inventory.Token, role Role, providers []*inven
 	if assumed != nil {
 		m.Adopt(assumed)
 	}
-	d.Trust = trusts(m, token, role, "arn:"+role.Partition+":iam::"+role.Account+":oidc-provider/"+issuer, issuer)
+	d.Trust = trusts(m, token, role, IAMARN(role.Partition, role.Account, "oidc-provider/"+issuer), issuer)
 	d.Accepted = d.Registered.And(d.Audience).And(d.Trust.Allowed)
 	switch {
 	case d.Registered == sym.No:
@@ -101,7 +102,7 @@ func trusts(m *sym.Matcher, token inventory.Token, role Role, provider, issuer s
 // decideAnyIssuer takes the cluster to be whichever the policy names, and judges the rest.
 func decideAnyIssuer(m *sym.Matcher, token inventory.Token, role Role) Decision {
 	d := Decision{Registered: sym.Maybe, Audience: sym.Maybe}
-	d.Trust = trusts(m.Fork(), token, role, "arn:"+role.Partition+":iam::"+role.Account+":oidc-provider/<issuer>", "<issuer>")
+	d.Trust = trusts(m.Fork(), token, role, IAMARN(role.Partition, role.Account, "oidc-provider/<issuer>"), "<issuer>")
 	assumed, first := m, true
 	for _, p := range FederatedPrincipals(role.Trust) {
 		issuer, ok := m.IssuerOfARN(p.Text)
@@ -126,8 +127,8 @@ func decideAnyIssuer(m *sym.Matcher, token inventory.Token, role Role) Decision 
 	return d
 }
 
-// GitHubIssuer is that of GitHub Actions, without its scheme.
-const GitHubIssuer = "token.actions.githubusercontent.com"
+// GitHubIssuer is that of GitHub Actions as IAM writes it, without a scheme.
+const GitHubIssuer = github.IssuerHost
 
 // FederatedPrincipals lists the providers that a trust policy names.
 func FederatedPrincipals(p *inventory.Policy) []inventory.Value {

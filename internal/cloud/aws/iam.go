@@ -176,39 +176,18 @@ func principal(m *sym.Matcher, s *inventory.Statement, r Request) (sym.Tri, inve
 	return holds.Or(open), nearest
 }
 
-// An operator is a condition operator taken apart.
-type operator struct {
-	test             func(m *sym.Matcher, want, have string) sym.Tri
-	negated          bool
-	null             bool
-	passesWhenAbsent bool
-}
-
-func parseOperator(name string) (op operator, known bool) {
-	name, all := strings.CutPrefix(name, "ForAllValues:")
-	name, some := strings.CutPrefix(name, "ForAnyValue:")
-	name, ifExists := strings.CutSuffix(name, "IfExists")
-	op.negated = strings.Contains(name, "Not")
-	op.passesWhenAbsent = all || ifExists || op.negated && !some
-	switch strings.Replace(name, "Not", "", 1) {
-	case "StringEquals":
-		op.test = (*sym.Matcher).Match
-	case "StringEqualsIgnoreCase":
-		op.test = (*sym.Matcher).MatchFold
-	case "StringLike", "ArnEquals", "ArnLike":
-		op.test = (*sym.Matcher).Like
-	case "Null":
-		op.null = true
-	default:
-		return op, false
-	}
-	return op, true
+// trustTests has the operators that are evaluated in a trust policy, beside Null.
+var trustTests = map[string]valueTest{
+	"StringEquals":           (*sym.Matcher).Match,
+	"StringEqualsIgnoreCase": (*sym.Matcher).MatchFold,
+	"StringLike":             (*sym.Matcher).Like,
+	"ArnEquals":              (*sym.Matcher).Like,
+	"ArnLike":                (*sym.Matcher).Like,
 }
 
 // condition evaluates one key. Key names are compared in any case.
 func condition(m *sym.Matcher, c inventory.Condition, r Request) (sym.Tri, Miss) {
 	miss := Miss{Part: KeyPart, Condition: c, Want: c.Key}
-	op, known := parseOperator(c.Operator.Text)
 	present, value := sym.No, sym.Anything
 	for _, k := range r.Context {
 		if match := m.MatchFold(c.Key.Text, k.Name); match > present {
@@ -226,11 +205,13 @@ func condition(m *sym.Matcher, c inventory.Condition, r Request) (sym.Tri, Miss)
 	if lower := strings.ToLower(c.Key.Text); present == sym.No && (strings.HasPrefix(lower, "aws:") || strings.HasPrefix(lower, "sts:") || claim == "amr" || claim == "oaud" || claim == "iss") {
 		present = sym.Maybe
 	}
-	if !known {
+	op := parseOperator(c.Operator.Text)
+	test := trustTests[op.name]
+	if test == nil && op.name != "Null" {
 		return sym.Maybe, miss
 	}
-	whenAbsent, whenPresent := sym.Of(op.passesWhenAbsent), sym.Maybe
-	if op.null {
+	whenAbsent, whenPresent := sym.Of(op.passesWhenAbsent()), sym.Maybe
+	if op.name == "Null" {
 		whenAbsent = sym.Maybe
 		if len(c.Values) == 1 {
 			whenAbsent = c.Values[0].Bool(sym.Maybe)
@@ -238,7 +219,7 @@ func condition(m *sym.Matcher, c inventory.Condition, r Request) (sym.Tri, Miss)
 		whenPresent = whenAbsent.Not()
 	} else if present != sym.No {
 		var nearest inventory.Value
-		whenPresent, nearest = anyOf(c.Values, value, func(want, have string) sym.Tri { return op.test(m, want, have) })
+		whenPresent, nearest = anyOf(c.Values, value, func(want, have string) sym.Tri { return test(m, want, have) })
 		if op.negated {
 			whenPresent = whenPresent.Not()
 		}

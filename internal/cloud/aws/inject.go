@@ -41,6 +41,18 @@ const (
 	Agent              = "eks-pod-identity-agent"
 )
 
+// Where Pod Identity's agent listens.
+const (
+	AgentIPv4 = "169.254.170.23"
+	AgentIPv6 = "fd00:ec2::23"
+)
+
+// The condition keys by which a trust tells one Pod Identity session from another.
+const (
+	NamespaceTag = "aws:RequestTag/kubernetes-namespace"
+	AccountTag   = "aws:RequestTag/kubernetes-service-account"
+)
+
 // A Webhook is one installation's settings.
 type Webhook struct {
 	Audience string
@@ -52,7 +64,7 @@ type Webhook struct {
 
 // EKS is the webhook as the control plane runs it.
 func EKS(region string) Webhook {
-	return Webhook{Audience: Audience, Seconds: 86400, Regional: true, Region: region, AgentURI: "http://169.254.170.23/v1/credentials"}
+	return Webhook{Audience: Audience, Seconds: 86400, Regional: true, Region: region, AgentURI: "http://" + AgentIPv4 + "/v1/credentials"}
 }
 
 // Selects reports whether the webhook sees a pod. The opt-out label works with any value.
@@ -149,29 +161,4 @@ var addonAccounts = map[string][2]string{
 func AddonAccount(addon string) (namespace, name string, ok bool) {
 	account, ok := addonAccounts[addon]
 	return account[0], account[1], ok
-}
-
-// An ARN is the parts of an IAM ARN.
-type ARN struct {
-	Partition, Service, Account string
-	// Type is role, policy and so on. Path starts and ends with a slash.
-	Type, Path, Name string
-}
-
-// ParseARN splits an ARN, whose parts may hold symbols.
-func ParseARN(s string) (ARN, bool) {
-	parts := strings.SplitN(s, ":", 6)
-	if len(parts) != 6 || parts[0] != "arn" {
-		return ARN{}, false
-	}
-	a := ARN{Partition: parts[1], Service: parts[2], Account: parts[4]}
-	first, last := strings.Index(parts[5], "/"), strings.LastIndex(parts[5], "/")
-	if first < 0 {
-		a.Type = parts[5]
-		return a, true
-	}
-	a.Type = parts[5][:first]
-	a.Path = parts[5][first : last+1]
-	a.Name = parts[5][last+1:]
-	return a, true
 }

@@ -34,7 +34,7 @@ func DecideTarget(m *sym.Matcher, s PodSession, first, externalID string, trust 
 // asSeenBy copies a trust policy, with a role's ARN in place of each principal that stands for its whole account or for everyone.
 func asSeenBy(m *sym.Matcher, role string, trust *inventory.Policy) *inventory.Policy {
 	arn, _ := ParseARN(role)
-	root := "arn:" + arn.Partition + ":iam::" + arn.Account + ":root"
+	root := arn.IAM("root")
 	out := *trust
 	out.Statements = nil
 	for _, s := range trust.Statements {

@@ -85,7 +85,7 @@ func IssuerCommand(clusterID string) string {
 // IdentityBeside is the id of a managed identity in a cluster's subscription, and by default in its resource group.
 func IdentityBeside(clusterID, group, name string) string {
 	m := append(resourceID.FindStringSubmatch(clusterID), "", "", "")
-	return "/subscriptions/" + m[1] + "/resourceGroups/" + cmp.Or(group, m[2]) + "/providers/Microsoft.ManagedIdentity/userAssignedIdentities/" + name
+	return ID(m[1], cmp.Or(group, m[2]), IdentityType, name)
 }
 
 // IdentityCommand creates or shows a managed identity.

@@ -105,7 +105,18 @@ func Below(id string) string {
 
 // ResourceID is the id of a resource of which only the name is known.
 func ResourceID(kind inventory.ResourceKind, name string) string {
-	return "/subscriptions/" + sym.Anything + "/resourceGroups/" + sym.Anything + "/providers/" + ResourceTypes[kind] + "/" + name
+	return ID(sym.Anything, sym.Anything, ResourceTypes[kind], name)
+}
+
+// ARM's names for the resources that take part in a sign-in.
+const (
+	IdentityType = "Microsoft.ManagedIdentity/userAssignedIdentities"
+	ClusterType  = "Microsoft.ContainerService/managedClusters"
+)
+
+// ID is that of a resource in a resource group.
+func ID(subscription, group, resourceType, name string) string {
+	return "/subscriptions/" + subscription + "/resourceGroups/" + group + "/providers/" + resourceType + "/" + name
 }
 
 // ContainerPart is what follows a storage account's id in that of a container of blobs.

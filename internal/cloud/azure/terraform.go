@@ -255,7 +255,7 @@ func (r Release) ErrManagedIdentity() string {
 	case r.old():
 		return "azure.BearerAuthorizer#WithAuthorization: Failed to refresh the Token for request to <url>: adal: Refresh request failed"
 	case r.Program == OpenTofu || r.Program == AzAPI:
-		return "ManagedIdentityCredential authentication failed"
+		return ErrManagedIdentity
 	}
-	return "ManagedIdentityAuthorizer: failed to request token from metadata endpoint"
+	return ErrManagedAuthorizer
 }

@@ -61,7 +61,7 @@ func (p Principal) Selects(m *sym.Matcher, member string) sym.Tri {
 		return m.Match(account, p.Namespace+"/"+p.Name).And(pool(written))
 	}
 	scheme, rest, _ := strings.Cut(member, "://iam.googleapis.com/projects/")
-	number, rest, isPool := strings.Cut(rest, "/locations/global/workloadIdentityPools/")
+	number, rest, isPool := strings.Cut(rest, pools)
 	if !isPool {
 		// Only a member with unknown parts could still turn out to be one of the forms.
 		if m.Known(member) || strings.Contains(member, "@") {

@@ -55,9 +55,6 @@ type Exchange struct {
 	Subject sym.Tri
 }
 
-// Accepted says whether the pool takes the token.
-func (x Exchange) Accepted() sym.Tri { return x.Issuer.And(x.Audience).And(x.Condition).And(x.Subject) }
-
 // ExchangeToken presents a token to a provider. It is nil when it is not in view.
 func ExchangeToken(m *sym.Matcher, token inventory.Token, p *inventory.PoolProvider) Exchange {
 	x := Exchange{Issuer: sym.Maybe, Audience: sym.Maybe, Condition: sym.Maybe, Subject: sym.Maybe, Attributes: map[string]string{}, Open: true}

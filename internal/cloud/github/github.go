@@ -13,7 +13,10 @@ import (
 )
 
 // Issuer is that of github.com. An enterprise may add /SLUG.
-const Issuer = "https://token.actions.githubusercontent.com"
+const Issuer = "https://" + IssuerHost
+
+// IssuerHost is Issuer without its scheme.
+const IssuerHost = "token.actions.githubusercontent.com"
 
 // The variables through which a job asks for its token.
 const (

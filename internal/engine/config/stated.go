@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/idpath/idpath/internal/cloud/gcp"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
 )
@@ -53,7 +54,7 @@ func (p *parser) cluster(n *inventory.Node) inventory.StatedCluster {
 	if c.Cloud != "" && !slices.Contains(inventory.Clouds[:], c.Cloud) {
 		p.fail(n.Get("cloud").Origin, "cloud is azure, aws or gcp")
 	}
-	if issuer := c.Issuer.Text; issuer != "" && !strings.HasPrefix(issuer, "https://") && (!strings.HasSuffix(issuer, ".svc.id.goog") || strings.HasPrefix(issuer, "PROJECT.")) {
+	if issuer := c.Issuer.Text; issuer != "" && !strings.HasPrefix(issuer, "https://") && (!strings.HasSuffix(issuer, gcp.PoolSuffix) || strings.HasPrefix(issuer, "PROJECT.")) {
 		p.fail(c.Issuer.Origin, "an issuer is a URL that starts with https://, or on GKE the workload pool")
 	}
 	for _, folder := range p.list(n.Get("folders")) {

@@ -157,10 +157,9 @@ func (r *TerraformRun) HasOtherCredential(c *Client) bool {
 // A Repository is the one on GitHub that holds some workflows. Each part that is not known is a symbol.
 type Repository struct {
 	Owner, Name, OwnerID, ID string
-	// NamedBy says where the name comes from, and Source in words. Origin may be nil.
+	// NamedBy says where the name comes from, and Source in words.
 	NamedBy NameSource
 	Source  string
-	Origin  Origin
 	// Immutable says whether its subjects hold the ids.
 	Immutable sym.Tri
 	Issuer    string

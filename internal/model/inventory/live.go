@@ -63,7 +63,6 @@ type Instance struct {
 // An InstanceContainer has only the variables that webhooks set.
 type InstanceContainer struct {
 	Name string
-	Init bool
 	Env  map[string]string
 }
 

@@ -60,7 +60,6 @@ type Source struct {
 // A Mount puts a volume in a container.
 type Mount struct {
 	Name, Path, SubPath string
-	Origin              Origin
 }
 
 // A Volume is one volume of a pod.
@@ -137,7 +136,7 @@ func NewContainer(n *Node, init bool) Container {
 		c.EnvFrom = append(c.EnvFrom, *source)
 	}
 	for _, m := range n.Each("volumeMounts") {
-		c.Mounts = append(c.Mounts, Mount{m.String("name"), m.String("mountPath"), m.String("subPath"), m.Get("mountPath").Origin})
+		c.Mounts = append(c.Mounts, Mount{Name: m.String("name"), Path: m.String("mountPath"), SubPath: m.String("subPath")})
 	}
 	return c
 }

@@ -82,8 +82,8 @@ func (r yamlReader) embedded(start, end int, at place) bool {
 // A document is a parsed range of a file.
 type document struct {
 	yamlReader
-	root       yaml.Node
-	start, end int
+	root yaml.Node
+	end  int
 	// line and column are those of offset. Nodes are met in order, so it only moves on.
 	line, column, offset int
 	// done is the offset up to which comments have been marked.
@@ -108,7 +108,7 @@ func (r yamlReader) parse(start, end int) *document {
 		// YAML refuses JSON's tabs and some of its escapes.
 		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\t"), []byte(" ")), []byte(`\u`), []byte(`\n`))
 	}
-	d := &document{yamlReader: r, start: start, end: end, line: 1, column: 1, offset: start, done: start, anchored: map[*yaml.Node][2]int{}}
+	d := &document{yamlReader: r, end: end, line: 1, column: 1, offset: start, done: start, anchored: map[*yaml.Node][2]int{}}
 	if yaml.NewDecoder(bytes.NewReader(text)).Decode(&d.root) != nil {
 		return nil
 	}

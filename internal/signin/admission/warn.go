@@ -11,6 +11,7 @@ import (
 	"github.com/idpath/idpath/internal/check/azurecheck"
 	"github.com/idpath/idpath/internal/check/catalog"
 	"github.com/idpath/idpath/internal/check/kube"
+	"github.com/idpath/idpath/internal/cloud/azure"
 	"github.com/idpath/idpath/internal/model/finding"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
@@ -67,7 +68,7 @@ func (s *Surroundings) related(o *inventory.Object) (out []*inventory.Object) {
 		for _, v := range o.Pod.Volumes {
 			add(o.Namespace.Text + "/" + v.SecretProviderClass.Text)
 		}
-		add("AzureIdentityBinding " + o.Pod.Labels.String("aadpodidbinding"))
+		add("AzureIdentityBinding " + o.Pod.Labels.String(azure.PodIdentityLabel))
 		for _, binding := range out {
 			add("AzureIdentity " + azurecheck.BoundName(binding).Text)
 		}

@@ -120,7 +120,7 @@ func (n *Node) choose(asked string) (*Identity, string) {
 	case i < 0:
 		return nil, "Identity not found"
 	case asked == "" && n.System == nil && len(all) > 1 && n.Kind != AADPodIdentity:
-		return nil, "Multiple user assigned identities exist, please specify the clientId / resourceId of the identity in the token request"
+		return nil, azure.ErrSeveralIdentities
 	}
 	return all[i], ""
 }

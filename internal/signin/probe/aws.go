@@ -94,7 +94,7 @@ func (p *prober) podIdentity(ctx context.Context) {
 	}
 	switch {
 	// The SDKs send the token nowhere else.
-	case !ip.IsLoopback() && ip.String() != "169.254.170.23" && ip.String() != "fd00:ec2::23":
+	case !ip.IsLoopback() && ip.String() != aws.AgentIPv4 && ip.String() != aws.AgentIPv6:
 		a.fail(kube.VariableSuppressesInjection, aws.EnvAgentURI, aws.EnvAgentURI+" is not the agent's address", "", "remove both variables, and let the webhook set them")
 		return
 	case p.NoMetadata && !ip.IsLoopback():

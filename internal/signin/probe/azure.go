@@ -57,7 +57,7 @@ func (a *attempt) exchangeWithEntra(ctx context.Context) {
 			"annotate the ServiceAccount with "+inventory.AzureClientID+", and recreate the pod")
 		return
 	case !a.has(tenant):
-		a.fail(azurecheck.TenantWrong.Rule, tenant, tenant+" is not set", "no tenant ID specified. Check pod configuration or set TenantID in the options", "give the ServiceAccount's tenant-id annotation a value, or remove it")
+		a.fail(azurecheck.TenantWrong.Rule, tenant, tenant+" is not set", azure.ErrNoTenantID, "give the ServiceAccount's tenant-id annotation a value, or remove it")
 		return
 	}
 	authority := cmp.Or(a.Getenv(azure.EnvAuthority), azure.CloudOf(a.Getenv("ARM_ENVIRONMENT")).Authority)

@@ -74,7 +74,7 @@ func (p *prober) node(ctx context.Context) {
 		}
 	}
 	switch issuer := p.ownAccount().Issuer; {
-	case err != nil && strings.Contains(issuer, "oidc.eks."):
+	case err != nil && strings.Contains(issuer, aws.IssuerStart):
 		p.withoutRole(ctx, false)
 	case err != nil && (aksIssuer.MatchString(issuer)):
 		a := p.start(inventory.Azure, azurecheck.WorkloadIdentity.ID, "AKS", "")

@@ -19,7 +19,7 @@ func (p *Plan) joinAWS(s *signIn) {
 		p.values.Join(s.asked, "arn:aws:iam::"+sym.StandIn(sym.Account, "account")+":role/"+sym.StandIn(nil, s.asked))
 	}
 	d := awscheck.DecisionOf(s.Path)
-	s.issuer = "https://oidc.eks." + defaultRegion + ".amazonaws.com/id/" + sym.StandIn(sym.ID, "cluster")
+	s.issuer = "https://" + aws.Issuer(defaultRegion, sym.StandIn(sym.ID, "cluster"))
 	if s.Cluster != nil {
 		s.issuer = s.Cluster.Issuer.Text
 	} else if s.Job != nil {
@@ -113,7 +113,7 @@ func (p *Plan) completeAWS(s *signIn) {
 		}
 		allow.Principals = []inventory.Principal{{
 			Type: "Federated",
-			ID:   text("arn:" + arn.Partition + ":iam::" + arn.Account + ":oidc-provider/" + issuer),
+			ID:   text(arn.IAM("oidc-provider/" + issuer)),
 		}}
 		allow.Conditions = []inventory.Condition{{
 			Operator: text("StringEquals"),

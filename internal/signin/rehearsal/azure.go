@@ -126,7 +126,7 @@ func (p *Plan) azureNode(s *signIn) emulator.Node {
 	if s.Host != nil {
 		return p.hostNode(s)
 	}
-	kubelet := hostIdentity("the node's kubelet identity", p.fill(s.tenant), standInResource("Microsoft.ManagedIdentity/userAssignedIdentities", "aks"+azure.KubeletSuffix))
+	kubelet := hostIdentity("the node's kubelet identity", p.fill(s.tenant), standInResource(azure.IdentityType, "aks"+azure.KubeletSuffix))
 	kubelet.OfNode = true
 	node := emulator.Node{Kind: emulator.VirtualMachine, Attached: []*emulator.Identity{kubelet}}
 	if s.Mechanism == azurecheck.AADPodIdentity || s.azure().PodIdentity.Installed {

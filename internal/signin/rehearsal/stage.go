@@ -105,7 +105,7 @@ func (s *Stage) Env(address string, isolated bool) map[string]string {
 		set(address, "GCE_METADATA_HOST", "GCE_METADATA_IP", "GCE_METADATA_ROOT")
 	}
 	if isolated {
-		direct += ",169.254.169.254,169.254.170.23"
+		direct += ",169.254.169.254," + aws.AgentIPv4
 	} else {
 		maps.Copy(env, map[string]string{"ARM_MSI_ENDPOINT": base + azure.IMDSPath, "IDPATH_METADATA_URL": base})
 		set(base, "AZURE_POD_IDENTITY_AUTHORITY_HOST", "AWS_EC2_METADATA_SERVICE_ENDPOINT", "AWS_ENDPOINT_URL_STS")

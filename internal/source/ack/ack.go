@@ -58,7 +58,7 @@ func declares(env *source.Env, o *inventory.Object) *inventory.Inventory {
 	}
 	r := open(env, o)
 	if r.observes() && o.Kind != "Cluster" {
-		return r.Unread("it only looks up a resource whose settings are elsewhere", k.hides)
+		return r.LooksUp(k.hides)
 	}
 	r.Check(o.Group+"/"+o.Kind, k.hides)
 	for _, n := range append([]*inventory.Node{r.Fields}, r.Fields.Each("podIdentityAssociations")...) {

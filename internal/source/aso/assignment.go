@@ -18,7 +18,7 @@ var scopes = map[string]inventory.ResourceKind{
 func roleAssignment(env *source.Env, o *inventory.Object) *inventory.Inventory {
 	r := operator.New(env, "Azure Service Operator", o, o.Spec())
 	if observes(o) {
-		return r.Unread("it only looks up a resource whose settings are elsewhere", inventory.HidesGrants)
+		return r.LooksUp(inventory.HidesGrants)
 	}
 	principal := principalOf(r)
 	if principal.Text == "" {

@@ -44,7 +44,7 @@ func (r *Reader) withTargets(wanted []source.Wanted) []source.Wanted {
 }
 
 func (r *Reader) arn(resource string) string {
-	return "arn:" + r.caller.Partition + ":iam::" + r.caller.Account + ":" + resource
+	return r.caller.IAM(resource)
 }
 
 // document reads a policy, which IAM returns percent-encoded.

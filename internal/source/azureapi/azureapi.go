@@ -53,7 +53,7 @@ var (
 func chosenCloud() azure.Cloud {
 	home, _ := os.UserHomeDir() // without one there is no CLI configuration
 	settings, _ := os.ReadFile(filepath.Join(cmp.Or(os.Getenv("AZURE_CONFIG_DIR"), filepath.Join(home, ".azure")), "config"))
-	name := cmp.Or(os.Getenv("AZURE_AUTHORITY_HOST"), os.Getenv("AZURE_ENVIRONMENT"), os.Getenv("ARM_ENVIRONMENT"), os.Getenv("AZURE_CLOUD_NAME"))
+	name := cmp.Or(os.Getenv(azure.EnvAuthority), os.Getenv("AZURE_ENVIRONMENT"), os.Getenv("ARM_ENVIRONMENT"), os.Getenv("AZURE_CLOUD_NAME"))
 	if m := cliCloud.FindSubmatch(settings); name == "" && m != nil {
 		name = string(m[1])
 	}
@@ -69,7 +69,7 @@ func (r *Reader) signIn(ctx context.Context) bool {
 		defer cancel()
 		where := chosenCloud()
 		options := azcore.ClientOptions{
-			Cloud: cloud.Configuration{ActiveDirectoryAuthorityHost: cmp.Or(os.Getenv("AZURE_AUTHORITY_HOST"), where.Authority)}, Transport: http.DefaultClient,
+			Cloud: cloud.Configuration{ActiveDirectoryAuthorityHost: cmp.Or(os.Getenv(azure.EnvAuthority), where.Authority)}, Transport: http.DefaultClient,
 			Retry: policy.RetryOptions{MaxRetries: 2, TryTimeout: callTimeout / 3},
 		}
 		credential, err := azidentity.NewDefaultAzureCredential(&azidentity.DefaultAzureCredentialOptions{ClientOptions: options})

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/idpath/idpath/internal/cloud/azure"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
 	"github.com/idpath/idpath/internal/source"
@@ -35,7 +36,7 @@ func (r *Reader) ReadIdentities(ctx context.Context, wanted []source.Wanted) {
 	}
 	var matches []match
 	left := source.Distinct(wanted)
-	_ = search(ctx, r, "Microsoft.ManagedIdentity/userAssignedIdentities", identityVersion, inventory.HidesIdentities, func(all []resource[managedIdentity]) bool {
+	_ = search(ctx, r, azure.IdentityType, identityVersion, inventory.HidesIdentities, func(all []resource[managedIdentity]) bool {
 		for _, each := range all {
 			m := match{resource: each}
 			// One that is named by its principal id is read too, so that the mistake can be told.
@@ -168,7 +169,7 @@ func (r *Reader) ReadCluster(ctx context.Context, _ func(namespace, account stri
 	if !r.signIn(ctx) {
 		return
 	}
-	_ = search(ctx, r, "Microsoft.ContainerService/managedClusters", "2025-10-01", inventory.HidesIssuer|inventory.HidesWebhook, func(all []resource[aksCluster]) bool {
+	_ = search(ctx, r, azure.ClusterType, "2025-10-01", inventory.HidesIssuer|inventory.HidesWebhook, func(all []resource[aksCluster]) bool {
 		i := slices.IndexFunc(all, func(c resource[aksCluster]) bool {
 			p := c.Properties
 			return r.Issuer != "" && p.OIDCIssuerProfile.IssuerURL == r.Issuer || slices.ContainsFunc([]string{p.FQDN, p.PrivateFQDN}, func(host string) bool {

@@ -46,7 +46,6 @@ func (r *Reader) readFacts(ctx context.Context) {
 	r.live.Absent = map[string]inventory.Absence{}
 	r.Hint.Server = r.Server
 	r.Hint.Names = r.names
-	r.Hint.Namespace = r.Scope.Namespace
 	const discoveryPath = "/.well-known/openid-configuration"
 	var discovery struct{ Issuer string }
 	var release struct{ GitVersion string }

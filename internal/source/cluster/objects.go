@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/idpath/idpath/internal/cloud/aws"
+	"github.com/idpath/idpath/internal/cloud/azure"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
 )
@@ -135,7 +137,7 @@ type container struct {
 }
 
 // injected are the variables that say which identity a container was given.
-var injected = []string{"AZURE_CLIENT_ID", "AZURE_FEDERATED_TOKEN_FILE", "AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"}
+var injected = []string{azure.EnvClientID, azure.EnvTokenFile, aws.EnvRoleARN, aws.EnvTokenFile, aws.EnvAgentTokenFile}
 
 func (r *Reader) addPod(item json.RawMessage) {
 	var pod struct {
@@ -162,8 +164,8 @@ func (r *Reader) addPod(item json.RawMessage) {
 	}
 	// NodePool holds the node's name until the nodes have been read.
 	instance := &inventory.Instance{Name: own.name, Account: pod.Spec.ServiceAccountName, NodePool: pod.Spec.NodeName, Origin: inventory.Pos{Object: own.String(), Field: "spec.containers"}}
-	for i, c := range append(pod.Spec.InitContainers, pod.Spec.Containers...) {
-		made := inventory.InstanceContainer{Name: c.Name, Init: i < len(pod.Spec.InitContainers)}
+	for _, c := range append(pod.Spec.InitContainers, pod.Spec.Containers...) {
+		made := inventory.InstanceContainer{Name: c.Name}
 		for _, e := range c.Env {
 			if !slices.Contains(injected, e.Name) {
 				continue

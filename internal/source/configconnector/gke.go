@@ -3,6 +3,7 @@ package configconnector
 import (
 	"strings"
 
+	"github.com/idpath/idpath/internal/cloud/gcp"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
 	"github.com/idpath/idpath/internal/model/version"
@@ -17,7 +18,7 @@ func (r resource) cluster() {
 	pool := r.set(config.Value("workloadPool").Else(config.Value("identityNamespace")))
 	c := &inventory.Cluster{
 		Meta: r.Meta, Cloud: inventory.GCP, Declared: true, Name: r.name(), ID: r.clusterID(), Version: version.Any, Account: r.project(),
-		Issuer: pool.Or(r.project() + ".svc.id.goog"), Managed: r.set(r.Fields.Value("enableAutopilot")).Bool(sym.No),
+		Issuer: pool.Or(r.project() + gcp.PoolSuffix), Managed: r.set(r.Fields.Value("enableAutopilot")).Bool(sym.No),
 	}
 	c.HasIssuer = inventory.Switch{On: c.Managed.Or(r.Env.Symbols.Empty(pool.Text).Not()), Setting: "workloadIdentityConfig", Value: pool}
 	r.Out.Clusters = append(r.Out.Clusters, c)

@@ -3,6 +3,7 @@ package crossplane
 import (
 	"strings"
 
+	"github.com/idpath/idpath/internal/cloud/azure"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
 )
@@ -48,7 +49,7 @@ func (r resource) identityID() inventory.Value {
 		subscription = r.Ambient("Azure subscription", configName, sym.GUID)
 	}
 	group := r.resolve("resourceGroupName", "", "ResourceGroup", resource.name).Else(r.Unresolved("resource group of "+r.Meta.Address, nil))
-	name.Text = "/subscriptions/" + subscription + "/resourceGroups/" + group.Text + "/providers/Microsoft.ManagedIdentity/userAssignedIdentities/" + name.Text
+	name.Text = azure.ID(subscription, group.Text, azure.IdentityType, name.Text)
 	return name
 }
 

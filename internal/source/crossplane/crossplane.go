@@ -52,7 +52,7 @@ func declares(env *source.Env, o *inventory.Object) *inventory.Inventory {
 	}
 	r := open(env, o)
 	if r.observes() && !k.lookup {
-		return r.Unread("it only looks up a resource whose settings are elsewhere", k.hides)
+		return r.LooksUp(k.hides)
 	}
 	if mapped {
 		r.Check(group+"/"+o.Kind, k.hides)

@@ -2,8 +2,7 @@
 package eksctl
 
 import (
-	"strings"
-
+	"github.com/idpath/idpath/internal/cloud/aws"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
 	"github.com/idpath/idpath/internal/model/version"
@@ -24,15 +23,11 @@ func declares(env *source.Env, o *inventory.Object) *inventory.Inventory {
 	if !o.Is("eksctl.io", "ClusterConfig") {
 		return nil
 	}
-	c := &config{Inventory: &inventory.Inventory{}, Object: o, table: env.Symbols, partition: "aws"}
-	region, domain := o.Root.Value("metadata", "region").Or(sym.Anything).Text, "amazonaws.com"
-	if strings.HasPrefix(region, "cn-") {
-		c.partition, domain = "aws-cn", "amazonaws.com.cn"
-	} else if strings.HasPrefix(region, "us-gov-") {
-		c.partition = "aws-us-gov"
-	}
+	c := &config{Inventory: &inventory.Inventory{}, Object: o, table: env.Symbols}
+	region := o.Root.Value("metadata", "region").Or(sym.Anything).Text
+	c.partition = aws.Partition(region)
 	c.account = c.symbol(sym.Symbol{Label: "AWS account", Kind: sym.Ambient, Shape: sym.Account})
-	c.issuer = "oidc.eks." + region + "." + domain + "/id/" + c.symbol(sym.Symbol{Label: "issuer id of cluster " + o.Name.Text, Kind: sym.Minted, Shape: sym.ID})
+	c.issuer = aws.Issuer(region, c.symbol(sym.Symbol{Label: "issuer id of cluster " + o.Name.Text, Kind: sym.Minted, Shape: sym.ID}))
 	c = c.checked("iam", o.Root.Get("iam"))
 	c.cluster()
 	for _, sa := range o.Root.Each("iam", "serviceAccounts") {
@@ -66,7 +61,7 @@ func (c *config) meta(address string, n *inventory.Node) inventory.Meta {
 }
 
 func (c *config) arn(resource string) string {
-	return "arn:" + c.partition + ":iam::" + c.account + ":" + resource
+	return aws.IAMARN(c.partition, c.account, resource)
 }
 
 func (c *config) cluster() {
@@ -97,7 +92,7 @@ func (c *config) cluster() {
 	}
 	c.Providers = append(c.Providers, &inventory.OIDCProvider{
 		Meta: meta, Declared: true, Issuer: inventory.Text(c.issuer, with.Origin), ARN: c.arn("oidc-provider/" + c.issuer), Account: c.account,
-		Audiences: []inventory.Value{inventory.Text("sts.amazonaws.com", with.Origin)},
+		Audiences: []inventory.Value{inventory.Text(aws.Audience, with.Origin)},
 	})
 }
 
@@ -139,17 +134,17 @@ func (c *config) serviceAccount(n *inventory.Node) {
 		if pattern.Text != "" {
 			operator = "StringLike"
 		}
-		subject := inventory.Text("system:serviceaccount:"+namespace.Text+":"+pattern.Else(name).Text, inventory.OriginFunc(func() inventory.Trail {
+		subject := inventory.Text(inventory.SubjectPrefix+namespace.Text+":"+pattern.Else(name).Text, inventory.OriginFunc(func() inventory.Trail {
 			trail := inventory.Locate(pattern.Else(name).Origin)
 			trail.Via = append(trail.Via, inventory.Step{Pos: inventory.Locate(namespace.Origin).At, Note: "eksctl trusts it in namespace " + namespace.Text, Role: inventory.Names, Argument: namespace.Text})
 			return trail
 		}))
 		arn = c.role(n, namespace.Text+"/"+name.Text, &inventory.Statement{
 			Principals: []inventory.Principal{{Type: "Federated", ID: text(c.arn("oidc-provider/" + c.issuer))}},
-			Actions:    []inventory.Value{text("sts:AssumeRoleWithWebIdentity")},
+			Actions:    []inventory.Value{text(aws.AssumeWithWebIdentity)},
 			Conditions: []inventory.Condition{
 				{Operator: text(operator), Key: text(c.issuer + ":sub"), Values: []inventory.Value{subject}},
-				{Operator: text("StringEquals"), Key: text(c.issuer + ":aud"), Values: []inventory.Value{text("sts.amazonaws.com")}},
+				{Operator: text("StringEquals"), Key: text(c.issuer + ":aud"), Values: []inventory.Value{text(aws.Audience)}},
 			},
 		})
 	}
@@ -171,8 +166,8 @@ func (c *config) association(n *inventory.Node, addon *inventory.Addon) {
 	arn := n.Value("roleARN")
 	if arn.Text == "" {
 		arn = c.role(n, namespace.Text+"/"+name.Text, &inventory.Statement{
-			Principals: []inventory.Principal{{Type: "Service", ID: inventory.Text("pods.eks.amazonaws.com", n.Origin)}},
-			Actions:    []inventory.Value{inventory.Text("sts:AssumeRole", n.Origin), inventory.Text("sts:TagSession", n.Origin)},
+			Principals: []inventory.Principal{{Type: "Service", ID: inventory.Text(aws.PodIdentityService, n.Origin)}},
+			Actions:    []inventory.Value{inventory.Text(aws.AssumeRole, n.Origin), inventory.Text(aws.TagSession, n.Origin)},
 		})
 	}
 	c.Associations = append(c.Associations, &inventory.Association{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/idpath/idpath/internal/cloud/aws"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
 	"github.com/idpath/idpath/internal/model/version"
@@ -18,18 +19,13 @@ type AWS struct {
 
 // InAWS places a resource. The account and the region may be "", and are then those of the way in which its controller signs in.
 func InAWS(r *Resource, signIn, account, region string) *AWS {
-	a := &AWS{Resource: r, Partition: "aws", Account: account, Region: region}
+	a := &AWS{Resource: r, Partition: aws.Partition(region), Account: account, Region: region}
 	if !sym.Account.Fits(account) {
 		a.Account = r.Ambient("AWS account", signIn+account, sym.Account)
 	}
-	switch {
-	case region == "" || !r.Env.Symbols.Known(region):
+	if region == "" || !r.Env.Symbols.Known(region) {
 		a.Region = r.Ambient("AWS region", signIn+region, sym.Label)
 		a.Partition = r.Ambient("AWS partition", "", sym.Label)
-	case strings.HasPrefix(region, "cn-"):
-		a.Partition = "aws-cn"
-	case strings.HasPrefix(region, "us-gov-"):
-		a.Partition = "aws-us-gov"
 	}
 	return a
 }
@@ -40,7 +36,7 @@ func (a *AWS) ARN(kind string, name inventory.Value) inventory.Value {
 }
 
 func (a *AWS) iam(resource string) string {
-	return "arn:" + a.Partition + ":iam::" + a.Account + ":" + resource
+	return aws.IAMARN(a.Partition, a.Account, resource)
 }
 
 // ObservedARN is that of a role which is only looked up. Its path is then its declaration's, if that is in view.
@@ -103,14 +99,10 @@ func (a *AWS) Provider(url inventory.Value, audiences []inventory.Value) {
 
 // Cluster declares or looks up an EKS cluster.
 func (a *AWS) Cluster(name inventory.Value, declared bool) {
-	domain := "amazonaws.com"
-	if a.Partition == "aws-cn" {
-		domain += ".cn"
-	}
 	arn := "arn:" + a.Partition + ":eks:" + a.Region + ":" + a.Account + ":cluster/" + name.Text
 	c := &inventory.Cluster{
 		Meta: a.Meta, Cloud: inventory.AWS, Declared: declared, Name: name, ID: arn, Account: a.Account, Version: version.Tag(a.Fields.String("version")),
-		Issuer:  a.Text("https://oidc.eks." + a.Region + "." + domain + "/id/" + a.Minted("issuer id", arn, sym.ID)),
+		Issuer:  a.Text("https://" + aws.Issuer(a.Region, a.Minted("issuer id", arn, sym.ID))),
 		Managed: Block(a.Fields.Get("computeConfig")).Value("enabled").Bool(sym.No),
 	}
 	if !declared {
@@ -118,7 +110,7 @@ func (a *AWS) Cluster(name inventory.Value, declared bool) {
 		id := a.Env.Symbols.New(sym.Symbol{
 			Key: arn, Label: "issuer id of " + a.Env.Symbols.Show(name.Text), Shape: sym.ID, Needs: "the declaration of cluster " + a.Env.Symbols.Show(name.Text),
 		})
-		c.Issuer.Text = "https://oidc.eks." + a.Region + "." + domain + "/id/" + id
+		c.Issuer.Text = "https://" + aws.Issuer(a.Region, id)
 	}
 	a.Out.Clusters = append(a.Out.Clusters, c)
 }

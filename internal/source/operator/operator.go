@@ -70,6 +70,11 @@ func (r *Resource) Unread(reason string, hides inventory.Hides) *inventory.Inven
 	return r.Out
 }
 
+// LooksUp is Unread for an object that only observes a resource.
+func (r *Resource) LooksUp(hides inventory.Hides) *inventory.Inventory {
+	return r.Unread("it only looks up a resource whose settings are elsewhere", hides)
+}
+
 // Text is a value that stands where the object does.
 func (r *Resource) Text(s string) inventory.Value { return inventory.Text(s, r.Meta.Origin) }
 

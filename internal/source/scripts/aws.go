@@ -5,13 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/idpath/idpath/internal/cloud/aws"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
 	"github.com/idpath/idpath/internal/model/version"
 	"github.com/idpath/idpath/internal/source/manifest"
 )
-
-const stsAudience = "sts.amazonaws.com"
 
 var (
 	awsTakes    = except("no-cli-pager no-paginate debug no-verify-ssl disable-session-tags")
@@ -55,13 +54,13 @@ func (r *run) region(o options) string {
 
 // iamARN leaves the partition open, so that it matches the one that a script spells out.
 func (g *reading) iamARN(account, resource string) string {
-	return "arn:" + g.ambient("AWS partition", sym.Label) + ":iam::" + account + ":" + resource
+	return aws.IAMARN(g.ambient("AWS partition", sym.Label), account, resource)
 }
 
 func (r *run) eksCluster(name value, o options) *inventory.Cluster {
 	key, region := r.key("eks", name.text), r.region(o)
 	isElsewhere := func(c *inventory.Cluster) bool {
-		return c != nil && r.Symbols.Equal(c.Issuer.Text, scheme+"oidc.eks."+region+"."+sym.Anything) == sym.No
+		return c != nil && r.Symbols.Equal(c.Issuer.Text, scheme+aws.IssuerStart+region+"."+sym.Anything) == sym.No
 	}
 	if declared := r.rootCluster(inventory.AWS, name.text, ""); declared != nil && !isElsewhere(declared) {
 		return declared
@@ -70,11 +69,7 @@ func (r *run) eksCluster(name value, o options) *inventory.Cluster {
 		key += " " + region
 	}
 	if r.clusters[key] == nil {
-		domain := "amazonaws.com"
-		if strings.HasPrefix(region, "cn-") {
-			domain += ".cn"
-		}
-		r.clusters[key] = newCluster(inventory.AWS, name, r.awsAccount(), scheme+"oidc.eks."+region+"."+domain+"/id/"+r.id(key, "issuer id", name.text, sym.ID))
+		r.clusters[key] = newCluster(inventory.AWS, name, r.awsAccount(), scheme+aws.Issuer(region, r.id(key, "issuer id", name.text, sym.ID)))
 	}
 	return r.clusters[key]
 }
@@ -219,7 +214,7 @@ func (r *run) eksctl(c *command) (value, bool) {
 		r.makes("eks", name.text)
 	}
 	cluster := r.eksCluster(name, o)
-	audiences := []value{{text: stsAudience, at: c.at}}
+	audiences := []value{{text: aws.Audience, at: c.at}}
 	switch {
 	case o.is("utils write-kubeconfig"):
 		r.signIn(inventory.AWS, name, o)
@@ -267,11 +262,11 @@ func (r *run) iamServiceAccount(c *command, o options, cluster *inventory.Cluste
 		text := func(s string) inventory.Value { return inventory.Text(s, c.at) }
 		subject := inventory.Text(inventory.Subject(namespace.text, name.text), name.at)
 		r.trust(c, role, &inventory.Policy{Origin: c.at, Statements: []*inventory.Statement{{
-			Origin: c.at, Effect: text("Allow"), Actions: []inventory.Value{text("sts:AssumeRoleWithWebIdentity")},
+			Origin: c.at, Effect: text("Allow"), Actions: []inventory.Value{text(aws.AssumeWithWebIdentity)},
 			Principals: []inventory.Principal{{Type: "Federated", ID: text(r.iamARN(cluster.Account, "oidc-provider/"+issuer))}},
 			Conditions: []inventory.Condition{
 				{Operator: text("StringEquals"), Key: text(issuer + ":sub"), Values: []inventory.Value{subject}},
-				{Operator: text("StringEquals"), Key: text(issuer + ":aud"), Values: []inventory.Value{text(stsAudience)}},
+				{Operator: text("StringEquals"), Key: text(issuer + ":aud"), Values: []inventory.Value{text(aws.Audience)}},
 			},
 		}}}, value{text: issuer + subject.Text, at: c.at})
 		r.attach(c, roleName, o.all("attach-policy-arn"))

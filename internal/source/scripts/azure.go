@@ -71,7 +71,7 @@ func (g *reading) subscription() string { return g.ambient("Azure subscription",
 func (g *reading) tenant() string { return g.ambient("Entra tenant", sym.GUID) }
 
 func (g *reading) armID(group, resourceType, name string) string {
-	return "/subscriptions/" + g.subscription() + "/resourceGroups/" + cmp.Or(group, g.ambient("default resource group", sym.HostPath)) + "/providers/" + resourceType + "/" + name
+	return azure.ID(g.subscription(), cmp.Or(group, g.ambient("default resource group", sym.HostPath)), resourceType, name)
 }
 
 // aks follows the commands on one cluster. Left out, the webhook is off, and the issuer is on only from Kubernetes 1.34. AKS Automatic has both.
@@ -84,7 +84,7 @@ func (r *run) aks(c *command, o options, name, group value) *inventory.Node {
 	cluster := cmp.Or(r.rootCluster(inventory.Azure, name.text, group.text), r.clusters[key])
 	if cluster == nil {
 		cluster = newCluster(inventory.Azure, name, r.tenant(), scheme+r.id(key, "issuer", name.text, sym.HostPath)+"/")
-		cluster.ID = r.armID(group.text, "Microsoft.ContainerService/managedClusters", name.text)
+		cluster.ID = r.armID(group.text, azure.ClusterType, name.text)
 		r.clusters[key] = cluster
 	}
 	issuer, webhook := o.get("enable-oidc-issuer"), o.get("enable-workload-identity")
@@ -119,7 +119,7 @@ func (r *run) managedIdentity(name, group value) *inventory.Identity {
 	if found == nil {
 		found = &inventory.Identity{
 			Cloud: inventory.Azure, Name: name.setting(), ID: inventory.Text(r.id(key, "client id", name.text, sym.GUID), name.at), Account: r.tenant(),
-			ObjectID: r.id(key, "principal id", name.text, sym.GUID), ResourceID: r.armID(group.text, "Microsoft.ManagedIdentity/userAssignedIdentities", name.text),
+			ObjectID: r.id(key, "principal id", name.text, sym.GUID), ResourceID: r.armID(group.text, azure.IdentityType, name.text),
 		}
 		r.identities[key] = found
 	}

@@ -116,7 +116,7 @@ func (r *run) gke(c *command, o options, project string) {
 	key := r.key("gke", name.text)
 	cluster := cmp.Or(r.rootCluster(inventory.GCP, name.text, ""), r.clusters[key])
 	if cluster == nil {
-		cluster = newCluster(inventory.GCP, name, project, project+".svc.id.goog")
+		cluster = newCluster(inventory.GCP, name, project, project+gcp.PoolSuffix)
 		r.clusters[key] = cluster
 	}
 	on, otherwise := value{}, sym.Maybe

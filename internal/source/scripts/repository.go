@@ -74,7 +74,6 @@ func (j *jobReading) repositoryAt(top string, workflows []*file) *repository {
 	switch stated := j.Stated.Repository; {
 	case stated.Text != "":
 		r.name(stated.Text, inventory.NamedExactly, "the settings say")
-		r.Origin = stated.Origin
 	case j.getenv("GITHUB_REPOSITORY") != "" && filepath.Clean(j.getenv("GITHUB_WORKSPACE")) == top:
 		r.name(j.getenv("GITHUB_REPOSITORY"), inventory.NamedExactly, "GITHUB_REPOSITORY says")
 		r.ID = cmp.Or(j.getenv("GITHUB_REPOSITORY_ID"), r.ID)
@@ -148,7 +147,6 @@ func (j *jobReading) nameByTerraform(r *repository, workflows string) {
 	}
 	r.NamedBy = inventory.NamedByTerraform
 	r.Source = found.Address + " says"
-	r.Origin = found.Repository.Origin
 }
 
 // owns reports whether something that Terraform makes for an owner and a repository is this one's. Either may be absent.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/idpath/idpath/internal/cloud/aws"
 	"github.com/idpath/idpath/internal/model/lazy"
 	"github.com/idpath/idpath/internal/model/sym"
 	"github.com/idpath/idpath/internal/source/terraform/eval"
@@ -19,7 +20,7 @@ var eksAttributes = attributes{
 		return cmp.Or(b.Stored("endpoint"), "https://"+b.ID("endpoint", sym.HostPath)+".eks."+awsDomain(b))
 	},
 	eksIssuer: func(b *eval.Block) any {
-		return cmp.Or(b.Stored(eksIssuer), "https://oidc.eks."+awsRegion(b)+"."+awsDomain(b)+"/id/"+b.ID("issuer_id", sym.ID))
+		return cmp.Or(b.Stored(eksIssuer), "https://"+aws.Issuer(awsRegion(b), b.ID("issuer_id", sym.ID)))
 	},
 }
 
@@ -91,23 +92,15 @@ func awsRegion(b *eval.Block) string {
 }
 
 func awsPartition(b *eval.Block) string {
-	switch region := awsRegion(b); {
-	case strings.HasPrefix(region, "cn-"):
-		return "aws-cn"
-	case strings.HasPrefix(region, "us-gov-"):
-		return "aws-us-gov"
-	case b.Symbols().Known(region) && !strings.Contains(region, "-iso") && !strings.HasPrefix(region, "eusc-"):
-		return "aws"
+	region := awsRegion(b)
+	isCommercial := b.Symbols().Known(region) && !strings.Contains(region, "-iso") && !strings.HasPrefix(region, "eusc-")
+	if partition := aws.Partition(region); partition != "aws" || isCommercial {
+		return partition
 	}
 	return b.Ambient("AWS partition", "", sym.Label)
 }
 
-func awsDomain(b *eval.Block) string {
-	if awsPartition(b) == "aws-cn" {
-		return "amazonaws.com.cn"
-	}
-	return "amazonaws.com"
-}
+func awsDomain(b *eval.Block) string { return aws.Domain(awsRegion(b)) }
 
 var accountInARN = lazy.Compile(`arn:[^:]*:[^:]*:[^:]*:(\d{12}):`)
 

@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/idpath/idpath/internal/cloud/azure"
+	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/lazy"
 	"github.com/idpath/idpath/internal/model/sym"
 	"github.com/idpath/idpath/internal/source/terraform/eval"
 )
 
 var aksAttributes = attributes{
-	"id":                       armID("Microsoft.ContainerService/managedClusters"),
+	"id":                       armID(azure.ClusterType),
 	"fqdn":                     func(b *eval.Block) any { return cmp.Or(b.Stored("fqdn"), b.ID("fqdn", sym.HostPath)+".azmk8s.io") },
 	"kube_config.0.host":       minted("host", nil),
 	"kube_admin_config.0.host": minted("host", nil),
@@ -23,7 +25,7 @@ var aksAttributes = attributes{
 }
 
 var identityAttributes = attributes{
-	"id":           armID("Microsoft.ManagedIdentity/userAssignedIdentities"),
+	"id":           armID(azure.IdentityType),
 	"client_id":    minted("client_id", sym.GUID),
 	"principal_id": minted("principal_id", sym.GUID),
 	"tenant_id":    tenant,
@@ -47,11 +49,11 @@ var principalAttributes = attributes{
 }
 
 var storageAttributes = attributes{
-	"id":                    armID("Microsoft.Storage/storageAccounts"),
+	"id":                    armID(azure.ResourceTypes[inventory.StorageAccount]),
 	"primary_blob_endpoint": endpoint("blob.core.windows.net/"),
 }
 
-var vaultAttributes = attributes{"id": armID("Microsoft.KeyVault/vaults"), "vault_uri": endpoint("vault.azure.net/")}
+var vaultAttributes = attributes{"id": armID(azure.ResourceTypes[inventory.KeyVault]), "vault_uri": endpoint("vault.azure.net/")}
 
 var secretAttributes = attributes{
 	"versionless_id":          secretURL,
@@ -73,7 +75,7 @@ func secretURL(b *eval.Block) any {
 	return "https://" + vault + ".vault.azure.net/secrets/" + b.Attr("name")
 }
 
-var storeAttributes = attributes{"id": armID("Microsoft.AppConfiguration/configurationStores"), "endpoint": endpoint("azconfig.io")}
+var storeAttributes = attributes{"id": armID(azure.ResourceTypes[inventory.AppConfiguration]), "endpoint": endpoint("azconfig.io")}
 
 var groupAttributes = attributes{"id": func(b *eval.Block) any { return groupID(b, b.Attr("name")) }}
 
@@ -143,7 +145,7 @@ func containerID(b *eval.Block) any {
 	if account == "" {
 		account = groupID(b, sym.Anything) + "/providers/Microsoft.Storage/storageAccounts/" + b.Attr("storage_account_name")
 	}
-	return account + "/blobServices/default/containers/" + b.Attr("name")
+	return account + azure.ContainerPart(b.Attr("name"))
 }
 
 func endpoint(domain string) func(*eval.Block) any {

@@ -21,7 +21,7 @@ var gkeAttributes = attributes{
 		return "projects/" + b.Attr("project") + "/locations/" + b.Attr("location") + "/clusters/" + b.Attr("name")
 	},
 	"workload_identity_config.0.workload_pool": func(b *eval.Block) any {
-		return cmp.Or(workloadPool(b).Text, b.Attr("project")+".svc.id.goog")
+		return cmp.Or(workloadPool(b).Text, b.Attr("project")+gcp.PoolSuffix)
 	},
 }
 

@@ -20,7 +20,6 @@ import (
 // A State holds attribute values from a state file or from `terraform show -json`.
 // A nil *State holds nothing.
 type State struct {
-	File      string
 	resources map[string]*storedResource
 	variables map[string]cty.Value
 	// replaced holds the attributes that resources have before a plan replaces them.
@@ -94,7 +93,7 @@ func ParseState(f File) (*State, error) {
 		}
 		return nil, fmt.Errorf("it is not a Terraform state in JSON (line %d); pass the output of terraform state pull or terraform show -json", line)
 	}
-	s := &State{File: f.Name, resources: map[string]*storedResource{}, variables: map[string]cty.Value{}}
+	s := &State{resources: map[string]*storedResource{}, variables: map[string]cty.Value{}}
 	switch {
 	case file.FormatVersion != "":
 		// A plan leaves out what it will replace, so only data sources come from its prior state.
