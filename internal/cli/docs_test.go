@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"flag"
 	"os"
 	"path/filepath"
@@ -47,13 +48,30 @@ func pages(t *testing.T) []string {
 	return append(found, projectDir+"/README.md")
 }
 
+// runSample runs a command line of the docs, which may end in "< FILE".
+func runSample(t *testing.T, dir, line string) (stdout, stderr string, status int) {
+	t.Helper()
+	args, file, redirected := strings.Cut(line, " < ")
+	var out, errs bytes.Buffer
+	p := Process{Args: strings.Fields(args), Dir: dir, Stdout: &out, Stderr: &errs}
+	if redirected {
+		input, err := os.ReadFile(filepath.Join(dir, strings.TrimSpace(file)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		p.Stdin = bytes.NewReader(input)
+	}
+	status = Run(p)
+	return out.String(), errs.String(), status
+}
+
 func TestDocsShowRealOutput(t *testing.T) {
 	session := regexp.MustCompile("(?s)(```console\n\\$ (?:go run ./cmd/)?idpath ([^\n]*)\n).*?```")
 	for _, page := range pages(t) {
 		keepCurrent(t, page, func(old string) string {
 			return session.ReplaceAllStringFunc(old, func(block string) string {
 				m := session.FindStringSubmatch(block)
-				stdout, stderr, status := run(abs(t, projectDir), strings.Fields(m[2])...)
+				stdout, stderr, status := runSample(t, abs(t, projectDir), m[2])
 				if status != exitOK && !strings.Contains(m[2], "--diff") {
 					t.Errorf("%s: idpath %s exits %d: %s", page, m[2], status, stderr)
 				}
@@ -82,7 +100,7 @@ func TestDocsCommandsWork(t *testing.T) {
 				t.Errorf("%s: idpath %s: %v", page, m[1], err)
 			}
 			if strings.Contains(m[1], "examples/") && args[0] != "rehearse" {
-				if _, stderr, status := run(dir, args...); status == exitFailure {
+				if _, stderr, status := runSample(t, dir, m[1]); status == exitFailure {
 					t.Errorf("%s: idpath %s: %s", page, m[1], stderr)
 				}
 			}

@@ -15,7 +15,7 @@ import (
 // A step is an expression, a value that is built or looked at, or bytesPerStep of text. Values share their parts,
 // so one is paid for in full wherever it is stored: then nothing that walks it later can cost more than was paid.
 
-// Limits, each far above what real configurations use. docs/safety.md states them.
+// Limits, each far above what real configurations use. docs/limits.md states them.
 const (
 	maxSteps     = 4_000_000 // in one root
 	maxNesting   = 10_000    // of expressions, through the references between them

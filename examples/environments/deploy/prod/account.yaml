@@ -1,0 +1,6 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: orders
+  annotations:
+    iam.gke.io/gcp-service-account: orders@shop-prod.iam.gserviceaccount.com
