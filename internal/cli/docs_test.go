@@ -48,6 +48,16 @@ func pages(t *testing.T) []string {
 	return append(found, projectDir+"/README.md")
 }
 
+// copyExamples keeps the samples out of the project's work tree, all of which an edit would be checked against.
+func copyExamples(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	if err := os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(projectDir+"/examples")); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
 // runSample runs a command line of the docs, which may end in "< FILE".
 func runSample(t *testing.T, dir, line string) (stdout, stderr string, status int) {
 	t.Helper()
@@ -67,11 +77,12 @@ func runSample(t *testing.T, dir, line string) (stdout, stderr string, status in
 
 func TestDocsShowRealOutput(t *testing.T) {
 	session := regexp.MustCompile("(?s)(```console\n\\$ (?:go run ./cmd/)?idpath ([^\n]*)\n).*?```")
+	dir := copyExamples(t)
 	for _, page := range pages(t) {
 		keepCurrent(t, page, func(old string) string {
 			return session.ReplaceAllStringFunc(old, func(block string) string {
 				m := session.FindStringSubmatch(block)
-				stdout, stderr, status := runSample(t, abs(t, projectDir), m[2])
+				stdout, stderr, status := runSample(t, dir, m[2])
 				if status != exitOK && !strings.Contains(m[2], "--diff") {
 					t.Errorf("%s: idpath %s exits %d: %s", page, m[2], status, stderr)
 				}
@@ -86,10 +97,7 @@ func TestDocsCommandsWork(t *testing.T) {
 	command := regexp.MustCompile(`(?m)(?:^|\| |` + "`" + `)idpath ([a-z-]+ [^\n#>|` + "`" + `]*)`)
 	for _, page := range pages(t) {
 		text, _ := os.ReadFile(page) // it has been listed
-		dir := t.TempDir()
-		if err := os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(projectDir+"/examples")); err != nil {
-			t.Fatal(err)
-		}
+		dir := copyExamples(t)
 		for _, m := range command.FindAllStringSubmatch(string(text), -1) {
 			args := strings.Fields(m[1])
 			i := slices.IndexFunc(allCommands(Process{}), func(c *cobra.Command) bool { return c.Name() == args[0] })
