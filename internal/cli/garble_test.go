@@ -133,7 +133,16 @@ func scriptTree(t *testing.T, random *rand.Rand, path string) map[string]string 
 	return pick(random, append(states, tree))
 }
 
-// Each repository follows from its number and the test data. Add one that fails to testdata/garbled, once it is mended.
+// withSnapshot puts a snapshot of a tree in place of its Terraform.
+func withSnapshot(t *testing.T, tree map[string]string) map[string]string {
+	facts, _, _ := run(writeTree(t, tree), "snapshot", ".")
+	maps.DeleteFunc(tree, func(name, _ string) bool { return filepath.Ext(name) == ".tf" })
+	tree["facts.json"] = facts
+	tree[".idpath.yaml"] = "version: 1\nfacts: facts.json\n"
+	return tree
+}
+
+// Each repository follows from its number and the test data. One that fails is printed, to be cut down to a script.
 func TestGarbledRepositories(t *testing.T) {
 	if *garbled == 0 {
 		t.Skip("this is a search, as fuzzing is: ask for it with -garbled N")
@@ -151,16 +160,21 @@ func TestGarbledRepositories(t *testing.T) {
 			if len(names) == 0 {
 				t.Skip("the script copies its files from elsewhere")
 			}
-			for range 1 + random.IntN(8) {
-				name := pick(random, names)
-				tree[name] = garble(random, tree[name])
+			if random.IntN(3) == 0 {
+				tree = withSnapshot(t, tree)
+				tree["facts.json"] = garble(random, garble(random, tree["facts.json"]))
+			} else {
+				for range 1 + random.IntN(8) {
+					name := pick(random, names)
+					tree[name] = garble(random, tree[name])
+				}
 			}
 			defer func() {
 				if p := recover(); p != nil {
 					t.Errorf("panic: %v\n%s", p, debug.Stack())
 				}
-				for _, name := range names {
-					if t.Failed() {
+				if t.Failed() {
+					for _, name := range slices.Sorted(maps.Keys(tree)) {
 						t.Logf("\n-- %s --\n%s", name, tree[name])
 					}
 				}
