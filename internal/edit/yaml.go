@@ -80,7 +80,10 @@ func (d *document) planYAML(e Edit, at, start, end int) error {
 	// chain leads from the top to what is at the offset.
 	chain := []*yaml.Node{y}
 	for len(y.Content) > 0 {
-		i := max(0, slices.IndexFunc(append(slices.Clip(y.Content), nil), func(child *yaml.Node) bool { return child == nil || r.at(child) > at })-1)
+		i := 0
+		for i+1 < len(y.Content) && r.at(y.Content[i]) <= at && r.at(y.Content[i+1]) <= at {
+			i++
+		}
 		y = y.Content[i]
 		chain = append(chain, y)
 	}

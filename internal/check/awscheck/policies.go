@@ -148,7 +148,8 @@ func onResource(p *check.Path, role *inventory.Identity, resource string, target
 		}
 		// One that only may be on the resource counts if it is near, or the policy of any unnamed bucket would leave all open.
 		near := g.Unit == role.Unit || target != nil && g.Unit == target.Unit
-		if on == sym.No || on == sym.Maybe && !near || g.Unit.Apart(role.Unit) && !near || target != nil && isOnAnother(p, g, target) {
+		tooFar := !near && (on == sym.Maybe || g.Unit.Apart(role.Unit))
+		if on == sym.No || tooFar || target != nil && isOnAnother(p, g, target) {
 			continue
 		}
 		if g.Conditional {

@@ -17,7 +17,11 @@ func fallbackNodes(p *kube.SignIn) []*inventory.NodeGroup {
 	mustSignIn := slices.ContainsFunc(p.Needs, func(need check.Access) bool { return need.Feature == "" })
 	hasNone := p.Asked.Text == "" && p.Association == nil && p.NearMiss == nil && p.Presence == kube.Found &&
 		p.ServiceAccount.Annotations().Get(inventory.AWSRoleARN).Kind == inventory.Absent // an empty one has its own rule
-	if !p.Recognised || !mustSignIn || !hasNone || !p.Native() || !p.Cluster.Declared || p.Cluster.Snapshot() != nil || p.Cluster.Managed != sym.No || mayHaveOwnCredentials(p) {
+	if !p.Recognised || !mustSignIn || !hasNone || !p.Native() {
+		return nil
+	}
+	nodesAreInView := p.Cluster.Declared && p.Cluster.Snapshot() == nil && p.Cluster.Managed == sym.No
+	if !nodesAreInView || mayHaveOwnCredentials(p) {
 		return nil
 	}
 	groups := check.Filter(p.World.NodeGroups, func(g *inventory.NodeGroup) bool {

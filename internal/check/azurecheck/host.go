@@ -163,7 +163,9 @@ func (p *Host) follow(login string) bool {
 	}
 	// A vault has no way in but Entra.
 	needsOwn := h.SystemAssigned == sym.Yes && h.PrincipalID != "" && len(p.endpointNeeds()) > 0
-	if !p.SignsIn && p.Uses == nil && !needsOwn && (p.Asked.Text == "" && h.Kind != inventory.ContainerGroup || h.SystemAssigned == sym.No && len(h.UserAssigned) == 0 && p.Asked.Text == "") {
+	hasIdentity := h.SystemAssigned != sym.No || len(h.UserAssigned) > 0
+	isMeantTo := p.Asked.Text != "" || h.Kind == inventory.ContainerGroup && hasIdentity
+	if !p.SignsIn && p.Uses == nil && !needsOwn && !isMeantTo {
 		return false
 	}
 	p.findAttached()

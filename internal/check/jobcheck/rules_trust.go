@@ -246,7 +246,11 @@ var AudienceMismatch = &check.Rule{
 				if d.Audience != sym.No {
 					return nil
 				}
-				f := j.audienceFault(&j.Pool.Meta, append(slices.Clip(j.Pool.Audiences), inventory.Text("https:"+gcp.IAMHost+j.Pool.Name, j.Pool.Origin))[0])
+				accepted := inventory.Text("https:"+gcp.IAMHost+j.Pool.Name, j.Pool.Origin)
+				if len(j.Pool.Audiences) > 0 {
+					accepted = j.Pool.Audiences[0]
+				}
+				f := j.audienceFault(&j.Pool.Meta, accepted)
 				f.Symptom = strings.Replace(gcp.ErrPoolAudience, "<audience>", "["+j.Token.Audience+"]", 1)
 				return f
 			})(p)

@@ -23,10 +23,11 @@ var RoleBindingMissing = &check.Rule{
 	},
 	Check: Check(func(p *SignIn) *check.Fault {
 		role, account := p.Role, p.ServiceAccount
-		if role == nil || p.Presence != Found || account == nil || account.Source != "" || account.Snapshot() != nil || account.Modelled || p.Account.Text == role.Own {
+		if role == nil || p.Presence != Found || account == nil || p.Account.Text == role.Own {
 			return nil
 		}
-		if p.isBound() || p.Hidden(inventory.HidesObjects, &account.Meta) != nil {
+		isInFiles := account.Source == "" && account.Snapshot() == nil && !account.Modelled
+		if !isInFiles || p.isBound() || p.Hidden(inventory.HidesObjects, &account.Meta) != nil {
 			return nil
 		}
 		return &check.Fault{

@@ -67,7 +67,10 @@ func Decide(m *sym.Matcher, token inventory.Token, credentials []*inventory.Cred
 		m.Adopt(assumed)
 		return best
 	}
-	const advice = " Check your federated identity credential Subject, Audience and Issuer against the presented assertion."
+	const (
+		what   = "your federated identity credential Subject, Audience and Issuer against the presented assertion."
+		advice = " Check " + what
+	)
 	noMatch := func(claim, value string) string {
 		return fmt.Sprintf("No matching federated identity record found for presented assertion %s '%s'.", claim, value)
 	}
@@ -77,7 +80,7 @@ func Decide(m *sym.Matcher, token inventory.Token, credentials []*inventory.Cred
 		best.Message = "The client '<name>' has no configured federated identity credentials."
 	case !knownIssuer:
 		best.Code = CodeIssuer
-		best.Message = noMatch("issuer", token.Issuer) + " Please c" + advice[2:]
+		best.Message = noMatch("issuer", token.Issuer) + " Please check " + what
 	case best.Issuer == sym.No || best.Subject == sym.No && !strings.EqualFold(best.Closest.Subject.Text, token.Subject):
 		best.Code = CodeSubject
 		best.Message = noMatch("subject", token.Subject) + advice

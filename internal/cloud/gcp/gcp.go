@@ -209,8 +209,10 @@ func tolerates(t *sym.Table, pod *inventory.Pod, taint inventory.Taint) sym.Tri 
 	tolerations := pod.Spec.Get("tolerations")
 	if slices.ContainsFunc(tolerations.Items, func(n *inventory.Node) bool {
 		exists := n.String("operator") == "Exists"
-		return (n.String("key") == taint.Key || exists && n.String("key") == "") && (exists || n.String("value") == taint.Value) &&
-			(n.String("effect") == "" || strings.EqualFold(n.String("effect"), taint.Effect))
+		keyFits := n.String("key") == taint.Key || exists && n.String("key") == ""
+		valueFits := exists || n.String("value") == taint.Value
+		effectFits := n.String("effect") == "" || strings.EqualFold(n.String("effect"), taint.Effect)
+		return keyFits && valueFits && effectFits
 	}) {
 		return sym.Yes
 	}

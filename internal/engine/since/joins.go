@@ -77,7 +77,10 @@ func (c *comparison) placeOf(p *pair, origin inventory.Origin) finding.Location 
 			ofCluster := trail(p.now.from.Cluster.Origin, p.now.from.Cluster.Issuer.Origin)
 			own = slices.DeleteFunc(own, func(at finding.Location) bool { return slices.Contains(ofCluster, at) })
 		}
-		return append(own, places[0])[0]
+		if len(own) > 0 {
+			return own[0]
+		}
+		return places[0]
 	}
 	if places := p.was.places(); len(places) > 0 {
 		at, _ := c.lines.follow(places[0])
@@ -190,7 +193,10 @@ func (c *comparison) accountLost(p *pair) *harm {
 // identityGone finds a sign-in that met its identity in view, and meets none now.
 func (c *comparison) identityGone(p *pair) *harm {
 	was, now := p.was, p.now
-	if now == nil || was.lone || now.lone || !was.joined || now.joined || was.Status == finding.Broken || was.isGuessed() {
+	if now == nil || now.lone || now.joined {
+		return nil
+	}
+	if was.lone || !was.joined || was.Status == finding.Broken || was.isGuessed() {
 		return nil
 	}
 	h := &harm{rule: crosscloud.ChangeBreaksJoin, link: finding.ServiceAccount, hides: inventory.HidesCloud | inventory.HidesIdentities}

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"encoding/base64"
+	"slices"
 	"strings"
 
 	"github.com/idpath/idpath/internal/model/sym"
@@ -153,7 +154,7 @@ func NewObject(doc *Node, meta Meta, namespace Value) *Object {
 	}
 	if path, ok := podTemplates[o.Group+"/"+o.Kind]; ok {
 		o.Pod = NewPod(doc.Get(path...))
-		o.Pod.Path = strings.Join(append(path[:len(path):len(path)], "metadata"), ".")
+		o.Pod.Path = strings.Join(append(slices.Clip(path), "metadata"), ".")
 	}
 	return o
 }

@@ -130,10 +130,11 @@ func (b *builder) unfilledIn(v inventory.Value) (inventory.Unfilled, bool) {
 	// A file may be filled in by a tool that is not followed, by another script, or by hand.
 	isShown := s.own || s.missed
 	isWritten := !isShown && b.written[b.FS.Abs(file)]
-	if !isSent || !isShown && s.mayHaveEdited || !isVariable && (!isMeant || isWritten || s.mayHaveEdited) {
+	isSure := isMeant && !isWritten && !s.mayHaveEdited
+	if !isSent || !isShown && s.mayHaveEdited || !isVariable && !isSure {
 		return inventory.Unfilled{}, false
 	}
-	return inventory.Unfilled{Text: text, At: v.Origin, By: s.at, Sure: isMeant && !isWritten && !s.mayHaveEdited}, true
+	return inventory.Unfilled{Text: text, At: v.Origin, By: s.at, Sure: isSure}, true
 }
 
 // isFilledElsewhere reports whether a command applies the same account with the text filled in, and so may replace this one.

@@ -250,7 +250,10 @@ func (m *Module) IsRoot() bool {
 func (m *Module) BackendSettings() (backend string, settings map[string]string) {
 	settings = map[string]string{}
 	for _, b := range append(m.settings("backend"), m.settings("cloud")...) {
-		backend = append(slices.Clip(b.Labels), "remote")[0]
+		backend = "remote" // a cloud block has no label
+		if len(b.Labels) > 0 {
+			backend = b.Labels[0]
+		}
 		for _, part := range append(slices.Clip(b.Body.Blocks), b) {
 			for name := range part.Body.Attributes {
 				settings[name] = literal(part.Body, name)

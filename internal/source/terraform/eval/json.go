@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"slices"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	hcljson "github.com/hashicorp/hcl/v2/json"
@@ -73,7 +75,7 @@ func jsonBlocks(blockType string, labels []string, missing int, pair hcl.KeyValu
 	pairs, _ := hcl.ExprMap(pair.Value)
 	for _, inner := range pairs {
 		if label := jsonKey(inner); label != "//" {
-			out = append(out, jsonBlocks(blockType, append(labels[:len(labels):len(labels)], label), missing-1, inner)...)
+			out = append(out, jsonBlocks(blockType, append(slices.Clip(labels), label), missing-1, inner)...)
 		}
 	}
 	return out
