@@ -12,8 +12,11 @@ import (
 
 // clusterFlags name the EKS cluster that has this ARN.
 func clusterFlags(clusterARN string) []string {
-	parts := append(strings.Split(clusterARN, ":"), "", "", "")
-	return []string{"--cluster-name", clusterARN[strings.LastIndex(clusterARN, "/")+1:], "--region", parts[3]}
+	region := ""
+	if parts := strings.Split(clusterARN, ":"); len(parts) > 3 {
+		region = parts[3]
+	}
+	return []string{"--cluster-name", clusterARN[strings.LastIndex(clusterARN, "/")+1:], "--region", region}
 }
 
 // AgentCommand installs the Pod Identity agent.

@@ -20,10 +20,18 @@ var (
 	notInName  = lazy.Compile(`[^A-Za-z0-9_-]+`)
 )
 
+// placeOf gives the subscription and resource group in an id. Both are "" if it holds none.
+func placeOf(id string) (subscription, group string) {
+	if m := resourceID.FindStringSubmatch(id); m != nil {
+		return m[1], m[2]
+	}
+	return "", ""
+}
+
 // within gives the flags that name a resource, with nameFlag for its own name.
 func within(id, nameFlag string) []string {
-	m := append(resourceID.FindStringSubmatch(id), "", "", "")
-	return []string{nameFlag, id[strings.LastIndex(id, "/")+1:], "--resource-group", m[2], "--subscription", m[1]}
+	subscription, group := placeOf(id)
+	return []string{nameFlag, id[strings.LastIndex(id, "/")+1:], "--resource-group", group, "--subscription", subscription}
 }
 
 // EnableCommand turns on a cluster's issuer and webhook.
@@ -84,8 +92,8 @@ func IssuerCommand(clusterID string) string {
 
 // IdentityBeside is the id of a managed identity in a cluster's subscription, and by default in its resource group.
 func IdentityBeside(clusterID, group, name string) string {
-	m := append(resourceID.FindStringSubmatch(clusterID), "", "", "")
-	return ID(m[1], cmp.Or(group, m[2]), IdentityType, name)
+	subscription, ofCluster := placeOf(clusterID)
+	return ID(subscription, cmp.Or(group, ofCluster), IdentityType, name)
 }
 
 // IdentityCommand creates or shows a managed identity.

@@ -61,9 +61,13 @@ func (r *Reader) readWebhooks(ctx context.Context) {
 	r.live.Webhooks = found
 	for cloud, w := range found {
 		w.Selects = r.selection(ctx, selectors[cloud])
-		if s := services[cloud]; s == nil {
+		s := services[cloud]
+		if s == nil {
 			w.Ready = sym.Yes // it is at a URL, as EKS's own is
-		} else if r.readEndpoints(ctx, w, s); cloud == inventory.Azure {
+			continue
+		}
+		r.readEndpoints(ctx, w, s)
+		if cloud == inventory.Azure {
 			r.readVersion(ctx, w, s.Namespace)
 		}
 	}

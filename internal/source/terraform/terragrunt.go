@@ -173,9 +173,7 @@ func (r *reader) unitResolver(u *eval.Unit, w *workingFolder, from eval.UnitSour
 	return func(c eval.Call) eval.Resolution {
 		if remote != nil && c.Key == remote.Key {
 			c.Offered = true
-			found := r.resolve(c, func() map[string]installedModule { return nil })
-			found.Reason = strings.TrimSuffix(found.Reason, ", or run terraform init")
-			return found
+			return r.resolve(c, func() map[string]installedModule { return nil })
 		}
 		if remote != nil {
 			c.Key = strings.TrimPrefix(c.Key, remote.Key+".")

@@ -134,12 +134,17 @@ func Identify(c eval.Call) (source string, allowed version.Range) {
 func Find(c eval.Call, t *sym.Table) eval.Resolution {
 	source, allowed := Identify(c)
 	name, submodule, _ := strings.Cut(source, "//")
+	advice := "; add --download"
+	// terraform init does not fetch the source of a Terragrunt unit.
+	if !c.Offered {
+		advice += ", or run terraform init"
+	}
 	for _, m := range table {
 		if m.source != name || !m.has(submodule) {
 			continue
 		}
 		if allowed.Min.Major() > m.last || allowed.Max.Major() < m.first {
-			return eval.Resolution{Reason: "there is no built-in model of version " + allowed.String() + " of " + name + "; add --download, or run terraform init"}
+			return eval.Resolution{Reason: "there is no built-in model of version " + allowed.String() + " of " + name + advice}
 		}
 		found := m.resolution(c, allowed, t)
 		found.Source = source
@@ -149,7 +154,7 @@ func Find(c eval.Call, t *sym.Table) eval.Resolution {
 	if harmless.MatchString(name) {
 		return eval.Resolution{Reason: "it is not downloaded, and is known to hold no identity", Harmless: true}
 	}
-	return eval.Resolution{Reason: "it is not downloaded; add --download, or run terraform init"}
+	return eval.Resolution{Reason: "it is not downloaded" + advice}
 }
 
 var versionSuffix = lazy.Compile(`[-_@]v?(\d+(?:\.\d+)*)$`)
