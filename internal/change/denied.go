@@ -65,8 +65,11 @@ func signedIn(w *check.World, chosen engine.Selection) (*kube.SignIn, error) {
 	}
 	switch len(found) {
 	case 0:
+		if err := chosen.InView(w); err != nil {
+			return nil, err
+		}
 		return nil, hint.With(errors.New("nothing in view called "+chosen.Workload+" signs in as an identity that is in view"),
-			"to give it one, add --identity NAME; idpath check lists the workloads")
+			"to give it one, add --identity NAME; if it has one, add the Terraform that declares that to the paths")
 	case 1:
 		return found[0], nil
 	}

@@ -135,7 +135,7 @@ func (g *Grant) chooseTarget(w *check.World, cloud *wire.Cloud, near *inventory.
 	}
 	if len(found) == 0 && !cloud.Names.MatchString(g.Identity) {
 		return nil, hint.With(fmt.Errorf("no identity in view is %s, and %s takes no such name for one", g.Identity, cloud.Name),
-			"it must match "+cloud.Names.String())
+			"a new one takes "+cloud.NameRule)
 	}
 	return check.First(found), nil
 }

@@ -1,6 +1,7 @@
 package change
 
 import (
+	"maps"
 	"strings"
 
 	"github.com/idpath/idpath/internal/change/effect"
@@ -13,12 +14,12 @@ type ownLiterals struct {
 	reading *reading
 	// byHome and byVariants hold such names: of another environment, and of this one's own variables.
 	byHome     map[*check.World]map[string]bool
-	byVariants map[string]bool
+	byVariants map[string]map[string]bool
 }
 
 // in returns one that a change writes, or "". home is where the change was claimed.
 func (l *ownLiterals) in(c effect.Change, home *check.World) (found string) {
-	names := l.of(home, c.Thing.Variant != "")
+	names := l.of(home, c.Thing.Variant)
 	c.New.Walk(func(_ []string, n *inventory.Node) {
 		for _, word := range append(wordsOf(n.Text), n.Text) {
 			if names[word] && !strings.Contains(c.Old.Get().Text, word) {
@@ -34,13 +35,13 @@ func wordsOf(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(`:/[]", `, r) })
 }
 
-func (l *ownLiterals) of(home *check.World, variant bool) map[string]bool {
+func (l *ownLiterals) of(home *check.World, variant string) map[string]bool {
 	here := l.reading.before
-	if variant {
+	if variant != "" {
 		if l.byVariants == nil {
 			l.byVariants = variantLiterals(here.Made)
 		}
-		return l.byVariants
+		return l.byVariants[variant]
 	}
 	if l.byHome == nil {
 		l.byHome = map[*check.World]map[string]bool{}
@@ -51,21 +52,22 @@ func (l *ownLiterals) of(home *check.World, variant bool) map[string]bool {
 	return l.byHome[home]
 }
 
-// variantLiterals lists the values of each root that one of its other variable files does away with.
-func variantLiterals(made []*inventory.Made) map[string]bool {
+// variantLiterals lists, for each other variable file of a root, the root's values that it does away with.
+func variantLiterals(made []*inventory.Made) map[string]map[string]bool {
 	byUnit := map[*inventory.Unit][]*inventory.Made{}
 	for _, m := range made {
 		if m.Object == nil && m.Release == nil {
 			byUnit[m.Unit] = append(byUnit[m.Unit], m)
 		}
 	}
-	all := map[string]bool{}
+	all := map[string]map[string]bool{}
 	for _, things := range byUnit {
 		variants := byVariant(things)
-		for _, other := range variants {
-			for text := range onlyIn(variants[""], other) {
-				all[text] = true
+		for name, other := range variants {
+			if all[name] == nil {
+				all[name] = map[string]bool{}
 			}
+			maps.Copy(all[name], onlyIn(variants[""], other))
 		}
 	}
 	return all

@@ -108,5 +108,5 @@ func finish(held []opened, written int, failure error) error {
 	case errors.Is(failure, errChanged):
 		return hint.With(failure, "nothing was written; run the command again")
 	}
-	return hint.With(failure, "nothing was changed; --diff shows the patch")
+	return hint.With(failure, "nothing was changed; make the file writable, or print the patch: check and migrate take --diff, and grant prints it without --write")
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -11,6 +12,7 @@ import (
 	"github.com/idpath/idpath/internal/model/finding"
 	"github.com/idpath/idpath/internal/model/hint"
 	"github.com/idpath/idpath/internal/report"
+	"github.com/idpath/idpath/internal/shell"
 )
 
 // permitFlags are those of the commands that ask what a workload may do.
@@ -33,12 +35,15 @@ func canICommand(p Process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "can-i ACTION RESOURCE [PATH...] -w KIND/NAME",
 		Short: "Say whether a workload may do something in the cloud",
-		Long: `Answer yes, no or unknown, with the statement that decides, or with the nearest miss and the grant to add. It exits 0 only for yes.
-ACTION is an IAM action, an Azure operation or a Google permission. RESOURCE is an ARN, an id, a URL or a Terraform address.
-With --list it takes only paths, and shows all that the workload can reach.`,
 		Example: `  idpath can-i s3:GetObject s3://shop-orders/today.csv -w deploy/orders
+  idpath can-i storage.objects.get gs://shop-reports/today.csv -w cronjob/reports
   idpath can-i Microsoft.KeyVault/vaults/secrets/getSecret/action kv-shop -w deploy/orders --live
-  idpath can-i --list . -w deploy/orders`,
+  idpath can-i --list . -w deploy/orders    # all that it may do`,
+		Long: `It answers yes, no or unknown, and shows the grant that decides or the one to add.
+ACTION is an IAM action, an Azure operation or a Google permission.
+RESOURCE is an ARN, an id, a URL or a Terraform address.
+
+Exit status: 0 for yes, 1 for no or unknown, 2 if it could not run.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if list {
 				return f.list(cmd, p, args)
@@ -61,7 +66,8 @@ func (f *permitFlags) canI(cmd *cobra.Command, p Process, args []string) error {
 		return err
 	}
 	if f.Workload == "" {
-		return hint.With(errors.New("can-i needs a workload"), "add -w KIND/NAME, or ask about all with idpath who-can --action")
+		return hint.With(errors.New("can-i needs a workload"),
+			"add -w KIND/NAME, or ask about all with "+shell.Command("idpath who-can", slices.Concat([]string{"--action", args[0], "--resource", args[1]}, args[2:])...))
 	}
 	f.live.asks = []check.Access{q.Access()}
 	read, err := f.read(cmd.Context(), p, args[2:])

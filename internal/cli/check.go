@@ -37,31 +37,34 @@ func checkCommand(p Process) *cobra.Command {
 	f := &checkFlags{format: newChoice(formats...), failOn: newChoice("error", "warning", "unknown", "never")}
 	cmd := &cobra.Command{
 		Use:   "check [PATH...]",
-		Short: "Follow every identity path in Terraform, YAML, Helm and Kustomize files, or in a cluster",
-		Long: `Follow every identity path in the given folders and files, and say which link is broken.
-PATH defaults to the working directory; - is standard input.
-
-Without --download it works offline: it opens no socket, runs no other program, and reads nothing
-outside the paths, their Git work tree and the files that flags name.
-
-With --live it reads the cluster of your kubeconfig and its cloud account instead, or as well
-if paths are given. It changes nothing there, and never reads a Secret.
-
-Exit status: 0 if no error is found, 1 if one is (see --fail-on), 2 if it could not run.`,
-		Example: `  idpath check .
+		Short: "Find the broken links in a repository or a cluster, and fix them",
+		Example: `  idpath check .                            # a whole repository
+  idpath check . --diff                     # show the repairs; --fix makes them
+  idpath check . --since origin/main        # only what this branch breaks
   idpath check infra deploy --var-file infra/prod.tfvars
-  idpath check . --fix
-  idpath check . --since origin/main
   idpath check --live -w deploy/api -n shop
   helm template ./chart | idpath check - infra -n shop`,
+		Long: `Give it both the Terraform and the manifests or charts. PATH defaults to the working directory,
+and - is standard input. Each sign-in of a workload is one "path", with a mark for each link:
+
+  ✓ holds   ✗ is broken   ? is not decided by what was read   - is not judged
+
+What was read is "in view". An "identity setting" is a line that names an identity or a trust;
+the last line of the report counts how many of them were judged.
+
+Without --download or --live it opens no socket, runs no other program, and reads nothing outside
+the paths, their Git work tree and the files that flags name. --live reads the cluster of your
+kubeconfig and its cloud account. It changes nothing there, and never reads a Secret.
+
+Exit status: 0 if no error is found, 1 if one is (see --fail-on), 2 if it could not run.`,
 		RunE: func(cmd *cobra.Command, paths []string) error { return f.run(cmd.Context(), p, paths) },
 	}
 	flags := cmd.Flags()
 	flags.Var(f.format, "format", "how to print the result")
-	flags.Var(f.failOn, "fail-on", "the mildest result that gives exit status 1")
+	flags.Var(f.failOn, "fail-on", "exit 1 on this, or anything worse")
 	f.addFlags(flags, "show only")
 	flags.StringVar(&f.baseline, "baseline", "", "report only what differs from `FILE`, an earlier JSON report")
-	flags.StringVar(&f.since, "since", "", "report only what the work tree changes since its merge base with the Git `REF`")
+	flags.StringVar(&f.since, "since", "", "report only what has changed since this branch left the Git `REF`")
 	flags.StringArrayVar(&f.outputs, "output", nil, "also write the result in another format, given as `FORMAT=FILE`")
 	flags.BoolVar(&f.fix, "fix", false, "edit the files to repair the errors that have one right answer")
 	flags.BoolVar(&f.diff, "diff", false, "print the patch of --fix, and write nothing")
@@ -83,7 +86,8 @@ func (f *checkFlags) validate(paths []string) error {
 	}
 	for _, output := range f.outputs {
 		if format, file, _ := strings.Cut(output, "="); !slices.Contains(formats, format) || file == "" {
-			return hint.With(fmt.Errorf("--output takes FORMAT=FILE, not %q", output), "the formats are "+strings.Join(formats, ", "))
+			return hint.With(fmt.Errorf("--output takes FORMAT=FILE, not %q", output),
+				"write it as in --output sarif=idpath.sarif, or print one with --format; the formats are "+strings.Join(formats, ", "))
 		}
 	}
 	return nil
@@ -107,9 +111,7 @@ func (f *checkFlags) run(ctx context.Context, p Process, paths []string) error {
 	for _, output := range f.outputs {
 		err = errors.Join(err, f.write(p, output, checked))
 	}
-	if namespace := checked.Selection.Namespace; o.Live != nil && namespace != "" && len(checked.Report.Paths) == 0 && f.baseline == "" {
-		p.say("nothing in namespace %s signs in; -n chooses another, and -A looks in all", namespace)
-	}
+	f.sayNextSteps(p, o, checked)
 	if err == nil && fails(checked.Report, f.failOn.value) {
 		return errFound
 	}

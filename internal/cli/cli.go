@@ -67,28 +67,13 @@ func Main() int {
 	return Run(Process{Name: os.Args[0], Args: args, Environ: os.Environ(), Dir: dir, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
 }
 
-func allCommands(p Process) []*cobra.Command {
-	return []*cobra.Command{checkCommand(p), initCommand(p), explainCommand(p), grantCommand(p), migrateCommand(p), canICommand(p), whoCanCommand(p), snapshotCommand(p), rulesCommand(p), probeCommand(p), execCommand(p), proxyCommand(p), rehearseCommand(p), emulateCommand(p), webhookCommand(p), versionCommand(p)}
-}
-
 // Run runs one command.
 func Run(p Process) int {
-	root := &cobra.Command{
-		Use:   "idpath",
-		Short: "Get a cloud identity into a workload, or learn exactly why it cannot",
-		Long: `idpath follows the six links that let a pod sign in to Azure, AWS or Google Cloud without
-a secret, and names the one that is broken: the line, the error it causes and the fix.`,
-		Version:       version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
+	root := rootCommand(p)
 	if programName(p.Name) == "kubectl-idpath" {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl idpath"}
 	}
-	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
-		return hint.With(err, fmt.Sprintf("see %s --help", c.CommandPath()))
-	})
-	root.AddCommand(allCommands(p)...)
+	root.SetFlagErrorFunc(explainFlagError)
 	for _, cmd := range root.Commands() {
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
 			if c, ok := f.Value.(*choice); ok {
@@ -100,7 +85,11 @@ a secret, and names the one that is broken: the line, the error it causes and th
 	root.SetIn(p.Stdin)
 	root.SetOut(p.Stdout)
 	root.SetErr(p.Stderr)
-	return p.status(root.Execute())
+	cmd, err := root.ExecuteC()
+	if cmd == root && err != nil {
+		err = p.explainUnknownCommand(root, err)
+	}
+	return p.status(err)
 }
 
 // status reports how a command ended, and returns its exit status.

@@ -37,14 +37,16 @@ func emulateCommand(p Process) *cobra.Command {
 	f := &emulateFlags{as: newChoice(string(emulator.VirtualMachine), string(emulator.ContainerInstances), string(emulator.AppService), string(emulator.AADPodIdentity))}
 	cmd := &cobra.Command{
 		Use:   "emulate [PATH...]",
-		Short: "Serve the identities and trusts in the files as a strict local cloud",
-		Long: `Serve the identities and trusts in the files on loopback, as Entra, STS and the metadata services would.
-It verifies each token, refuses in the cloud's own words, and logs why. Nothing goes on to a real cloud.
-
-It prints the variables that lead a client to it, and runs until it is stopped. With -w these include that
-pod's own; without, the client is an Azure host that has every managed identity in the files.`,
+		Short: "Serve the identities and trusts in the files as a local cloud",
 		Example: `  idpath emulate . -w deploy/api > cloud.env &
+  (. ./cloud.env && idpath probe)    # once it says that it is listening
+
   idpath emulate . --issuer https://127.0.0.1:6443 --issuer-ca ca.crt`,
+		Long: `It answers on loopback as Entra, STS and the metadata services would, until it is stopped. It verifies
+each token, refuses in the cloud's own words, and logs why. Nothing goes on to a real cloud.
+
+It prints the variables that lead a client to it. With -w the client is that workload's pod;
+without, it is an Azure host that has every managed identity in the files.`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if f.Workload != "" && cmd.Flags().Changed("as") {
 				return hint.With(errors.New("--as and --workload both say where the client runs"), "give one of them")
@@ -70,7 +72,8 @@ pod's own; without, the client is an Azure host that has every managed identity 
 
 func (f *emulateFlags) run(ctx context.Context, p Process, paths []string) error {
 	fs := files.New(p.Dir)
-	w, err := engine.ReadOne(ctx, f.options(p, paths))
+	o := f.options(p, paths)
+	w, err := engine.ReadOne(ctx, o)
 	if err == nil {
 		f.Issuer, err = f.realIssuer(ctx, fs)
 	}
@@ -83,7 +86,7 @@ func (f *emulateFlags) run(ctx context.Context, p Process, paths []string) error
 	if f.Workload == "" {
 		plan = rehearsal.New(w, w.Paths, f.issuer)
 		plan.AsHost(emulator.NodeKind(f.as.value))
-	} else if plan, pod, _, err = f.actAs(p, w, f.issuer); err != nil {
+	} else if plan, pod, _, err = f.actAs(ctx, p, o, w, f.issuer); err != nil {
 		return err
 	}
 	if removed := redact.Environment(pod.Env, p.secrets); len(removed) > 0 {

@@ -26,13 +26,13 @@ var wrapped = []string{"terraform", "tofu"}
 func execCommand(p Process) *cobra.Command {
 	var metadata metadataFlags
 	cmd := &cobra.Command{
-		Use:   "exec [flags] -- COMMAND [ARG...]",
-		Short: "Run Terraform, or any program, signed in as the host's identity",
-		Long: `Run a program with the variables that Terraform, OpenTofu and their Azure providers need to sign in
-as this pod or host. Variables that you have set win. The exit status is the program's.
+		Use:     "exec [flags] -- COMMAND [ARG...]",
+		Short:   "Run Terraform, or any program, signed in to Azure as this pod or host",
+		Example: `  idpath exec -- terraform apply`,
+		Long: `It sets the variables that Terraform, OpenTofu and their Azure providers need to sign in.
+Variables that you have set win. The exit status is the program's.
 
 Linked as terraform or tofu, earlier on PATH than the real one, idpath does this for that program.`,
-		Example: "  idpath exec -- terraform apply",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return hint.With(errors.New("exec needs a command"), "write it as in idpath exec -- terraform plan")

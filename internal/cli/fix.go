@@ -42,6 +42,9 @@ func (f *checkFlags) repair(ctx context.Context, p Process, o engine.Options) (*
 	for _, note := range done.Notes {
 		p.say("note: %s", note)
 	}
+	if len(done.Files())+len(done.Withheld) == 0 && !done.Unsafe && len(start.Report.Findings) > 0 {
+		p.say("no finding has an edit that idpath can make; each one's fix says what to do by hand")
+	}
 	if err := f.showRest(ctx, p, done); err != nil {
 		return nil, err
 	}

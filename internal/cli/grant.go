@@ -36,30 +36,31 @@ func grantCommand(p Process) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "grant [PATH...] -w KIND/NAME [--identity NAME]",
 		Short: "Write every link that a workload needs to sign in as an identity",
-		Long: `Print a patch with every link that is missing between a workload and an identity: the account, the pod's label, client
-settings, the issuer's registration, the identity, its trust and the grant. --write applies it.
-
-With no --role or --policy, the grant is the narrowest one for a known program, or for the calls that --denial shows were refused.
-Without --identity, only that grant is written, for the identity that the workload has.
-
-With --live and no Terraform, print the kubectl and cloud commands instead. It runs none of them.`,
-		Example: `  idpath grant . -w deploy/api --identity id-api --role 'Key Vault Secrets User' --scope azurerm_key_vault.main
+		Example: `  # Print the patch. --write applies it.
+  idpath grant . -w deploy/api --identity id-api --role 'Key Vault Secrets User' --scope azurerm_key_vault.main
   idpath grant . -w deploy/api --identity shop-api --policy aws_iam_policy.queue --write
+
+  # Allow what the log says was refused, for the identity that the workload has.
   kubectl logs deploy/api | idpath grant . -w deploy/api --denial -
+
+  # With no Terraform, print kubectl and cloud commands. None is run.
   idpath grant --live -w deploy/api -n shop --identity shop-api`,
+		Long: `It adds what is missing of the ServiceAccount, the pod's settings, the issuer's registration, the
+identity, its trust and its permission. With no --role, --policy or --denial, a program that idpath
+knows gets the narrowest permission that it needs. Without --identity, only a permission is written.`,
 		RunE: func(cmd *cobra.Command, paths []string) error { return f.run(cmd.Context(), p, paths) },
 	}
 	flags := cmd.Flags()
-	f.addFlags(flags, "wire")
-	flags.StringVar(&f.Identity, "identity", "", "the identity's `NAME`, or the address of one in view")
+	f.addFlags(flags, "write it for")
+	flags.StringVar(&f.Identity, "identity", "", "the `NAME` of a new identity, or the name or address of one in the files")
 	flags.StringVar(&f.Role, "role", "", "grant it this `ROLE` of Azure or Google Cloud")
-	flags.StringVar(&f.Scope, "scope", "", "on `RESOURCE`: a Terraform address, or an id")
+	flags.StringVar(&f.Scope, "scope", "", "grant the role on `RESOURCE`: a Terraform address, or an id")
 	flags.StringVar(&f.Policy, "policy", "", "attach this AWS `POLICY`: an ARN, or a Terraform address")
-	flags.StringVar(&f.denial, "denial", "", "allow the calls that this error's `TEXT` says were refused; - reads a log from standard input")
+	flags.StringVar(&f.denial, "denial", "", "allow what was refused in `TEXT`: an error, a log file, or - for standard input")
 	flags.Var(f.mechanism, "mechanism", "how it signs in")
 	flags.BoolVar(&f.Existing, "existing", false, "the identity exists outside these files: look it up")
 	flags.BoolVar(&f.Import, "import", false, "the identity exists outside these files: adopt it")
-	flags.StringVar(&f.ResourceGroup, "resource-group", "", "an Azure identity's `GROUP`, in place of the cluster's")
+	flags.StringVar(&f.ResourceGroup, "resource-group", "", "put an Azure identity in `GROUP`, and not in the cluster's")
 	flags.StringVar(&f.Account, "account", "", "the `NAME` of a new ServiceAccount, in place of the workload's")
 	flags.StringVar(&f.Cluster, "on", "", "the `CLUSTER` that it runs on, by address or name")
 	flags.StringVar(&f.Root, "root", "", "put the identity in the root module in `DIR`")
@@ -113,14 +114,14 @@ func (f *grantFlags) run(ctx context.Context, p Process, paths []string) error {
 	if err != nil {
 		return err
 	}
-	done, notes, err := f.draft(ctx, start, o.Selection)
+	done, notes, err := f.draft(ctx, start, start.Selection)
 	if withheld, ok := errors.AsType[*change.Withheld](err); ok {
-		return p.sayWithheld(withheld, start)
+		err = p.sayWithheld(withheld, start)
 	}
 	if err != nil {
-		return err
+		return withEnvironments(ctx, o, err)
 	}
-	own := done.Report.Select(o.Selection.Keeps, false)
+	own := done.Report.Select(start.Selection.Keeps, false)
 	if len(done.Files()) == 0 && len(f.Denied) > 0 && f.OnlyAccess {
 		p.say("found nothing to write")
 		p.sayNotes(notes)
@@ -172,7 +173,7 @@ func (f *grantFlags) readDenials(p Process, paths []string) error {
 	f.Denials = explain.Denials(text)
 	switch {
 	case len(f.Denials) == 0:
-		return hint.With(errors.New("--denial holds no denied call that idpath knows"), "give the error's text, or - and a log; idpath explain reads errors of other kinds")
+		return hint.With(errors.New("--denial holds no denied call that idpath knows"), "give the error's text, a log file, or - and a log; idpath explain reads errors of other kinds")
 	case len(f.Denials) > most:
 		return hint.With(fmt.Errorf("--denial holds more than %d different denials", most), "give one for each action, with a --scope that holds their resources")
 	}
@@ -198,7 +199,7 @@ func (p Process) sayWithheld(w *change.Withheld, start *change.Draft) error {
 	for _, half := range w.Recipe {
 		p.say("  %s", half)
 	}
-	return hint.With(w, "nothing was written; mend that and run the command again, or follow the recipe")
+	return hint.With(w, "nothing was written; follow the recipe by hand, or remove that cause and run the command again")
 }
 
 // sayNothingToWrite claims that every link is there only if the check of the workload's paths shows it.
@@ -241,6 +242,9 @@ func (f *grantFlags) printCommands(p Process, live *engine.Result) (err error) {
 	}
 	if f.denial != "" {
 		return hint.With(errors.New("--denial writes Terraform, and none is in view"), "add it to the paths, or give the text to idpath explain --live")
+	}
+	if f.live.noCloud {
+		return hint.With(errors.New("the commands must name the cluster's cloud account, which --no-cloud keeps from being read"), "leave out --no-cloud, or add the cluster's Terraform to the paths")
 	}
 	w := live.Views[0].Running()
 	if f.Object, err = live.Selection.Object(w); err != nil {

@@ -20,10 +20,13 @@ import (
 func initCommand(p Process) *cobra.Command {
 	var toStdout bool
 	cmd := &cobra.Command{
-		Use:     "init [FOLDER]",
-		Short:   "Write the environments that are found to " + config.Name,
-		Example: "  idpath init\n  idpath init --print",
-		Args:    cobra.MaximumNArgs(1),
+		Use:   "init [FOLDER]",
+		Short: "Write a first .idpath.yaml, with the environments that are found",
+		Example: `  idpath init
+  idpath init --print    # only show it`,
+		Long: `idpath works without this file. Use it to correct which variable and values files make each
+environment, and to state what the files cannot show, such as which identity has a client id.`,
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o := (&inputs{}).options(p, nil)
 			o.Dir = files.Join(p.Dir, filepath.Join(args...))

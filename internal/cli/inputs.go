@@ -35,15 +35,15 @@ func (in *inputs) addFlags(flags *pflag.FlagSet, verb string) {
 		in.variables = append(in.variables, load.Variable{File: s})
 		return nil
 	})
-	in.fileFlags.StringArrayVar(&in.values, "values", nil, "give a chart in view the values in `[CHART=]FILE`")
-	in.fileFlags.StringArrayVar(&in.states, "state", nil, "fill in ids from `FILE`, a state or the output of terraform show -json")
+	in.fileFlags.StringArrayVar(&in.values, "values", nil, "read Helm values from `[CHART=]FILE`, where CHART is the chart's folder")
+	in.fileFlags.StringArrayVar(&in.states, "state", nil, "read ids from `FILE`: terraform state pull, or terraform show -json")
 	in.fileFlags.StringArrayVar(&in.facts, "facts", nil, "add the facts in `FILE`, which idpath snapshot has printed")
-	in.fileFlags.BoolVar(&in.download, "download", false, "fetch remote modules and charts into the cache, which later runs use offline")
+	in.fileFlags.BoolVar(&in.download, "download", false, "fetch remote modules and charts, and keep them for later runs")
 	in.fileFlags.StringVar(&in.configFile, "config", "", "read settings from `FILE` in place of "+config.Name)
-	in.fileFlags.StringVar(&in.environment, "environment", "", "take only environment `NAME`, of "+config.Name+" or of those that are found")
-	flags.AddFlagSet(in.fileFlags)
+	in.fileFlags.StringVar(&in.environment, "environment", "", "read only environment `NAME`; idpath init --print lists them")
+	addUnder(headingFiles, flags, in.fileFlags)
 	flags.StringVarP(&in.Workload, "workload", "w", "", verb+" `KIND/NAME`, such as deploy/api or sa/api")
-	flags.StringVarP(&in.Namespace, "namespace", "n", "", "look only in `NAMESPACE`, and take manifests that name none to be in it")
+	flags.StringVarP(&in.Namespace, "namespace", "n", "", "look only in `NAMESPACE`; manifests that name none go there")
 }
 
 // firstGiven returns the name of one of the flags that the user has given, or "".

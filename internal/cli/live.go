@@ -61,10 +61,10 @@ type liveFlags struct {
 func (l *liveFlags) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&l.on, "live", false, "read the running cluster and its cloud account")
 	l.flags = pflag.NewFlagSet("live", pflag.ContinueOnError)
-	l.flags.BoolVar(&l.noCloud, "no-cloud", false, "with --live, read the cluster only")
-	l.flags.BoolVarP(&l.everywhere, "all-namespaces", "A", false, "with --live, read every namespace")
+	l.flags.BoolVar(&l.noCloud, "no-cloud", false, "read the cluster only")
+	l.flags.BoolVarP(&l.everywhere, "all-namespaces", "A", false, "read every namespace")
 	l.kubeFlags.addFlags(l.flags)
-	flags.AddFlagSet(l.flags)
+	addUnder(headingLive, flags, l.flags)
 }
 
 // options returns nil without --live, and refuses the flags that need it.

@@ -15,10 +15,12 @@ import (
 
 	"github.com/idpath/idpath/internal/check"
 	"github.com/idpath/idpath/internal/check/kube"
+	"github.com/idpath/idpath/internal/engine"
 	"github.com/idpath/idpath/internal/model/finding"
 	"github.com/idpath/idpath/internal/model/hint"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/report"
+	"github.com/idpath/idpath/internal/shell"
 	"github.com/idpath/idpath/internal/signin/emulator"
 	"github.com/idpath/idpath/internal/signin/rehearsal"
 )
@@ -92,9 +94,9 @@ func (l *localCloud) choose(p Process, w *check.World) (chosen []candidate, plai
 		own = needed
 	}
 	if len(own) == 0 {
-		if _, err = l.Apply(check.Judge(w)); err == nil {
+		if _, err = l.Apply(check.Judge(w), w); err == nil {
 			err = hint.With(fmt.Errorf("no sign-in of %s has an identity that holds %q", l.Workload, l.identity),
-				fmt.Sprintf("idpath check -w %s lists them", l.Workload))
+				shell.Command("idpath check -w", l.Workload)+" lists them")
 		}
 		return nil, false, err
 	}
@@ -127,10 +129,16 @@ func (l *localCloud) choose(p Process, w *check.World) (chosen []candidate, plai
 }
 
 // actAs plans the cloud and the pod of the chosen workload, and lists what check predicts for it.
-func (l *localCloud) actAs(p Process, w *check.World, issuer string) (*rehearsal.Plan, *rehearsal.Pod, []string, error) {
+func (l *localCloud) actAs(ctx context.Context, p Process, o engine.Options, w *check.World, issuer string) (*rehearsal.Plan, *rehearsal.Pod, []string, error) {
+	l.Selection = l.Resolve(w)
 	chosen, plain, err := l.choose(p, w)
 	if err != nil {
-		return nil, nil, nil, err
+		return nil, nil, nil, withEnvironments(ctx, o, err)
+	}
+	if chosen[0].summary.Status != finding.OK {
+		if advice := environmentAdvice(ctx, o); advice != "" {
+			p.say("note: %s", advice)
+		}
 	}
 	var paths []*check.Path
 	for _, c := range chosen {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -24,19 +25,22 @@ func migrateCommand(p Process) *cobra.Command {
 	step, format := newChoice(finding.AddStep, finding.RemoveStep), newChoice("text", "json")
 	cmd := &cobra.Command{
 		Use:   "migrate [PATH...] --to workload-identity|pod-identity",
-		Short: "Move workloads from AAD Pod Identity to Workload Identity, or from IRSA to EKS Pod Identity",
-		Long: `Show each workload as ready, blocked or done. --write takes one step for those that are ready for it, and leaves the rest alone.
-It covers every environment of the settings, unless --environment chooses one.
+		Short: "Move from AAD Pod Identity to Workload Identity, or from IRSA to EKS Pod Identity",
+		Example: `  idpath migrate . --to workload-identity                          # which workloads are ready
+  idpath migrate . --to workload-identity --write                  # set it up beside the old
+  idpath migrate . --to workload-identity --step remove --write    # take the old away
+  idpath migrate . --to pod-identity --diff                        # on EKS, as a patch`,
+		Long: `It shows each workload as ready, blocked or done, and edits only those that are ready.
+After the first step, apply the Terraform and then the manifests. Take the second step once the
+pods have restarted and sign in.
 
-The step add sets the new mechanism up beside the old. Apply its Terraform first, and then its manifests.
-Once the pods have restarted and sign in, the step remove takes the old one away.`,
-		Example: `  idpath migrate . --to workload-identity
-  idpath migrate . --to workload-identity --write
-  idpath migrate . --to workload-identity --step remove --write`,
+It covers every environment that .idpath.yaml names, unless --environment chooses one.`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if !cmd.Flags().Changed("to") || diff && (write || format.value != "text") {
-				return hint.With(errors.New("migrate needs --to, and --diff goes with neither --write nor --format"),
-					"write it as in idpath migrate . --to workload-identity --diff")
+			if !cmd.Flags().Changed("to") {
+				return hint.With(errors.New("migrate needs --to"), "add --to workload-identity on Azure, or --to pod-identity on EKS")
+			}
+			if diff && (write || format.value != "text") {
+				return hint.With(errors.New("--diff prints a patch, and goes with neither --write nor --format"), "leave one of them out")
 			}
 			o := in.options(p, paths)
 			o.AsOne = true
@@ -44,12 +48,21 @@ Once the pods have restarted and sign in, the step remove takes the old one away
 			if err != nil {
 				return err
 			}
-			if _, err := in.Apply(start.Report); err != nil {
-				return err
+			if _, err := start.Selection.Apply(start.Report, start.Worlds()...); err != nil {
+				return withEnvironments(cmd.Context(), o, err)
 			}
-			done, result, err := change.Migrate(cmd.Context(), start, catalog.Recipe(to.value), step.value == finding.RemoveStep, in.Keeps)
+			recipe := catalog.Recipe(to.value)
+			done, result, err := change.Migrate(cmd.Context(), start, recipe, step.value == finding.RemoveStep, start.Selection.Keeps)
 			if err != nil {
 				return err
+			}
+			if len(result.Workloads) == 0 {
+				result.Notes = append(result.Notes, "nothing in view signs in with "+recipe.Migration.From.ID+" or "+recipe.Mechanism.ID)
+			}
+			if len(result.Workloads) == 0 || slices.ContainsFunc(result.Workloads, func(m finding.Move) bool { return m.Status == finding.Blocked }) {
+				if advice := environmentAdvice(cmd.Context(), o); advice != "" {
+					result.Notes = append(result.Notes, advice)
+				}
 			}
 			if diff || write {
 				if err := p.deliver(done, start, write); err != nil {

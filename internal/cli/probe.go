@@ -27,13 +27,18 @@ func probeCommand(p Process) *cobra.Command {
 	options, format := probe.Options{Locate: func(path string) string { return path }}, newChoice("text", "json", "env")
 	cmd := &cobra.Command{
 		Use:   "probe",
-		Short: "Sign in for real from this pod or host, and report each link",
-		Long: `Find the platform that this runs on, do its real token exchange, and report the six links and
-who it is. It tells a refusal from a failure of the network, and never prints a token.
+		Short: "Sign in for real from inside a pod or host, and report each link",
+		Example: `  # In a pod whose image has idpath.
+  kubectl exec deploy/api -- idpath probe
+
+  # Beside any other pod. IMAGE holds idpath and root certificates.
+  kubectl debug -it POD --target=CONTAINER --profile=general --image=IMAGE -- idpath probe --pid 1
+
+  eval "$(idpath probe --format env)"`,
+		Long: `It finds the platform that it runs on, asks the real cloud for a token, and says who it is.
+It tells a refusal from a failure of the network, and never prints a token.
 
 Exit status: 0 if it signed in as the workload's own identity, 1 if not, 2 if it could not run.`,
-		Example: `  kubectl exec deploy/api -- idpath probe
-  eval "$(idpath probe --format env)"`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if options.Timeout <= 0 {

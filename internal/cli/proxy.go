@@ -22,10 +22,11 @@ func proxyCommand(p Process) *cobra.Command {
 	var port uint16
 	var await bool
 	cmd := &cobra.Command{
-		Use:   "proxy",
-		Short: "Serve Azure managed identity on loopback, from the pod's federated token",
-		Long: `Serve Azure managed identity tokens on loopback, to programs that know nothing of workload identity.
-Run it as a sidecar in a pod that has the webhook's variables. It needs no privileges.
+		Use:     "proxy",
+		Short:   "Serve Azure managed identity tokens on loopback, from the pod's own token",
+		Example: `  idpath proxy --port 8169`,
+		Long: `It serves programs that know nothing of workload identity. Run it as a sidecar in a pod that has
+the Azure webhook's variables. It needs no privileges.
 
 Point a program at it with one of:
   ARM_MSI_ENDPOINT=http://127.0.0.1:PORT` + azure.IMDSPath + `

@@ -21,6 +21,7 @@ import (
 	"github.com/idpath/idpath/internal/model/hint"
 	"github.com/idpath/idpath/internal/model/lazy"
 	"github.com/idpath/idpath/internal/model/redact"
+	"github.com/idpath/idpath/internal/shell"
 	"github.com/idpath/idpath/internal/signin/emulator"
 	"github.com/idpath/idpath/internal/signin/rehearsal"
 	"github.com/idpath/idpath/internal/signin/sandbox"
@@ -39,20 +40,21 @@ type rehearseFlags struct {
 func rehearseCommand(p Process) *cobra.Command {
 	f := &rehearseFlags{}
 	cmd := &cobra.Command{
-		Use:   "rehearse [PATH...] -w KIND/NAME -- COMMAND [ARG...]",
-		Short: "Run a program as a pod would, against a local cloud built from the files",
-		Long: `Run a program with the variables and token that a workload's pod would get, against a strict local
-cloud that holds the identities and trusts in the files. It needs no cluster or cloud account.
-
-The program gets none of your credentials, and on Linux it can reach nothing but that cloud.
-For a tofu-controller object, Terraform runs in a copy of the stack, with the runner's backend and variables.
-
-Exit status: the program's; 124 after --timeout; 1 if the pod or its role could not even be created.`,
-		Example: `  idpath rehearse . -w deploy/api -- idpath probe
+		Use:   "rehearse [PATH...] -w KIND/NAME [flags] -- COMMAND [ARG...]",
+		Short: "Run a program as its pod would, against a local cloud built from the files",
+		Example: `  idpath rehearse . -w deploy/api -- idpath probe    # does the sign-in work?
   idpath rehearse . -w sa/api -n shop -- aws sts get-caller-identity
   idpath rehearse . -w tf/network --blob http://127.0.0.1:10000 --timeout 1m -- tofu init`,
+		Long: `The program gets the variables and token that the pod would get, and none of your credentials.
+On Linux it can reach nothing but the local cloud, so no cluster or cloud account is needed.
+For a tofu-controller object, Terraform runs in a copy of the stack, with the runner's settings.
+
+Exit status: the program's; 124 after --timeout; 1 if the pod or its role could not even be created.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dash := cmd.ArgsLenAtDash()
+			if dash < 0 && len(args) > 1 && f.Workload != "" {
+				return hint.With(errors.New("rehearse needs -- before its command"), "write it as in "+shell.Command("idpath rehearse . -w", f.Workload)+" -- idpath probe")
+			}
 			if dash < 0 || dash == len(args) || f.Workload == "" {
 				return hint.With(errors.New("rehearse needs a workload and a command"),
 					"write it as in idpath rehearse . -w deploy/api -- idpath probe")
@@ -76,12 +78,13 @@ func (f *rehearseFlags) run(ctx context.Context, p Process, paths, args []string
 	if err != nil {
 		return err
 	}
-	w, err := engine.ReadOne(ctx, f.options(p, paths))
+	o := f.options(p, paths)
+	w, err := engine.ReadOne(ctx, o)
 	if err != nil {
 		return err
 	}
 	p.secrets = redact.Known{w.Symbols}
-	plan, pod, predictions, err := f.actAs(p, w, "")
+	plan, pod, predictions, err := f.actAs(ctx, p, o, w, "")
 	if err != nil {
 		return err
 	}

@@ -14,9 +14,11 @@ import (
 func rulesCommand(p Process) *cobra.Command {
 	format := newChoice("text", "json", "markdown")
 	cmd := &cobra.Command{
-		Use:     "rules [ID...]",
-		Short:   "List the rules, or describe some",
-		Example: "  idpath rules\n  idpath rules azure-pod-label-missing",
+		Use:   "rules [ID...]",
+		Short: "List the rules, or describe some",
+		Example: `  idpath rules
+  idpath rules azure-pod-label-missing`,
+		Long: `A report gives each finding's rule in brackets. A rule's id never changes.`,
 		RunE: func(_ *cobra.Command, ids []string) error {
 			chosen := catalog.Rules()
 			if len(ids) > 0 {

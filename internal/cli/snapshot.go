@@ -15,14 +15,15 @@ func snapshotCommand(p Process) *cobra.Command {
 	var source string
 	cmd := &cobra.Command{
 		Use:   "snapshot [PATH...]",
-		Short: "Print the identity facts of files, a state or a cluster, for another repository to be checked against",
-		Long: `Print the clusters, identities, trusts, grants and accounts in view as sorted JSON that is safe to commit.
-Other commands take it with --facts, or with facts: in .idpath.yaml.
-
-It reads what check reads, but no other snapshot. With --live it reads every namespace, unless -n is given.`,
+		Short: "Save the identity facts of one repository, to check another against them",
 		Example: `  idpath snapshot ../platform > platform.json
+  idpath check . --facts platform.json
+
   idpath snapshot infra --state prod.tfstate > ids.json
   idpath snapshot --live > prod.json`,
+		Long: `It prints the clusters, identities, trusts, grants and ServiceAccounts as JSON that is safe to commit.
+Other commands take it with --facts, or with facts: in .idpath.yaml. It reads what check reads, but
+no other snapshot. With --live it reads every namespace, unless -n is given.`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			switch {
 			case s.Workload != "":
@@ -50,7 +51,7 @@ It reads what check reads, but no other snapshot. With --live it reads every nam
 	}
 	flags := cmd.Flags()
 	s.addFlags(flags, "")
-	flags.StringVar(&source, "source", "", "call what it is taken of `NAME` (default: the repository, folder or cluster)")
+	flags.StringVar(&source, "source", "", "the `NAME` that reports give it (default: the repository, folder or cluster)")
 	flags.Lookup("workload").Hidden = true
 	flags.Lookup("facts").Hidden = true
 	flags.Lookup("namespace").Usage = "take manifests that name no namespace to be in `NAMESPACE`; with --live, read only that one"

@@ -41,10 +41,12 @@ type webhookFlags struct {
 func webhookCommand(p Process) *cobra.Command {
 	f := &webhookFlags{like: newChoice(azure.LastFixedPath.String(), azure.MovedPath.String())}
 	cmd := &cobra.Command{
-		Use:   "webhook",
-		Short: "Serve admission: warn of broken links at kubectl apply, and inject identity into pods",
-		Long: `Serve the admission routes /warn, /inject/terraform, /inject/azure and /inject/aws over TLS. The cluster's webhook
-configurations decide which are used; the chart in deploy/chart writes those.`,
+		Use:     "webhook",
+		Short:   "Warn of broken links at kubectl apply, and inject identity into pods",
+		Example: `  idpath webhook --kubeconfig ~/.kube/config --cert-dir certs`,
+		Long: `It serves the admission routes /warn, /inject/terraform, /inject/azure and /inject/aws over TLS.
+The cluster's webhook configurations decide which are used. The chart in deploy/chart runs this
+command in a cluster, and writes those.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context(), p) },
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
 	"github.com/idpath/idpath/internal/report"
+	"github.com/idpath/idpath/internal/shell"
 	"github.com/idpath/idpath/internal/source"
 )
 
@@ -24,11 +25,13 @@ func whoCanCommand(p Process) *cobra.Command {
 	var action, resource string
 	cmd := &cobra.Command{
 		Use:   "who-can IDENTITY [PATH...]",
-		Short: "List the accounts, workloads and outside subjects that can use an identity",
-		Long: `List each trust of an identity with the accounts and workloads in view that it lets in, and mark those that nothing uses.
-IDENTITY is a name, a Terraform address, a role's ARN, a client id or an e-mail. With --live it reads every namespace, unless -n or -w is given.
-With --action it takes only paths, and lists the workloads that can do that.`,
-		Example: "  idpath who-can shop-orders .\n  idpath who-can arn:aws:iam::111122223333:role/orders --live\n  idpath who-can --action s3:GetObject --resource s3://shop-orders/today.csv .",
+		Short: "List who can use an identity, or do something in the cloud",
+		Example: `  idpath who-can shop-orders .
+  idpath who-can arn:aws:iam::111122223333:role/orders --live
+  idpath who-can --action s3:GetObject --resource s3://shop-orders/today.csv .`,
+		Long: `It lists each subject that the identity trusts, with the workloads that sign in as it, and marks
+those that nothing uses. IDENTITY is a name, a Terraform address, a role's ARN, a client id or an
+e-mail address. With --live it reads every namespace, unless -n or -w is given.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if s.live.on && s.Namespace+s.Workload == "" {
 				s.live.everywhere = true
@@ -44,6 +47,10 @@ With --action it takes only paths, and lists the workloads that can do that.`,
 			}
 			if s.Workload != "" && (!s.live.on || s.live.everywhere) {
 				return hint.With(errors.New("who-can takes --workload only with --live, and not with -A"), "leave it out to list every workload")
+			}
+			if isAction(args[0]) {
+				return hint.With(fmt.Errorf("%s is an action, and who-can takes an identity", args[0]),
+					"write it as in "+shell.Command("idpath who-can --action", args[0])+", with --resource for one resource")
 			}
 			s.live.also = wantedAs(args[0])
 			// A chain can start from any workload's grants.
@@ -79,7 +86,7 @@ With --action it takes only paths, and lists the workloads that can do that.`,
 			}
 			switch {
 			case len(found) == 0:
-				return hint.With(fmt.Errorf("no identity in view is %s", args[0]), "those in view: "+hint.SomeOf(others))
+				return s.noSuchIdentity(args[0], others)
 			case s.format.value == "json":
 				return report.JSON(p.Stdout, struct {
 					Schema     int              `json:"schema"`
@@ -93,6 +100,27 @@ With --action it takes only paths, and lists the workloads that can do that.`,
 	cmd.Flags().StringVar(&action, "action", "", "list the workloads that can do `ACTION`, as can-i takes it")
 	cmd.Flags().StringVar(&resource, "resource", "", "with --action, ask about `RESOURCE` and not about any")
 	return cmd
+}
+
+// isAction knows the forms that no identity's name has: AWS's service:Action, and an Azure operation.
+func isAction(word string) bool {
+	service, action, found := strings.Cut(word, ":")
+	return found && service != "arn" && !strings.ContainsAny(service, `."[`) && !strings.ContainsAny(action, ":.@") || strings.HasPrefix(word, "Microsoft.") && strings.Contains(word, "/")
+}
+
+func (f *permitFlags) noSuchIdentity(name string, others []string) error {
+	err := fmt.Errorf("no identity in view is %s", name)
+	switch {
+	case len(others) == 0 && f.live.noCloud:
+		return hint.With(err, "identities are in the cloud; leave out --no-cloud, or add their Terraform to the paths")
+	case len(others) == 0 && !f.live.on:
+		return hint.With(err, "none is in view; add the Terraform that declares it to the paths, or use --live")
+	}
+	err = hint.With(err, "those in view: "+hint.SomeOf(others))
+	if sym.GUID.Fits(name) && !f.live.on && len(f.states) == 0 {
+		return hint.With(err, "a client id is made at apply time, so the files lack it; add --state FILE, or use --live")
+	}
+	return err
 }
 
 func isCalled(t *sym.Table, identity *inventory.Identity, name string) bool {

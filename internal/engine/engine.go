@@ -84,7 +84,7 @@ type Result struct {
 	// FS gives the files as they were read, overlay included.
 	FS    *files.FS
 	Views []View
-	// Selection is that of the options, as a live cluster has narrowed it.
+	// Selection is that of the options, as a live cluster has narrowed it or Resolve has respelt it.
 	Selection Selection
 	// Report is nil after Read.
 	Report *finding.Report
@@ -155,6 +155,7 @@ func Read(ctx context.Context, o Options, overlay map[string][]byte) (*Result, e
 		w.Environment = e.Name
 		r.Views = append(r.Views, View{Environment: e.Name, Meant: w})
 	}
+	r.Selection = r.Selection.Resolve(r.Worlds()...)
 	return r.Result, nil
 }
 
@@ -180,7 +181,7 @@ func Check(ctx context.Context, o Options, overlay map[string][]byte) (*Result, 
 	}
 	r.judge(o)
 	if !o.KeepAll {
-		r.Report, err = r.Selection.Apply(r.Report)
+		r.Report, err = r.Selection.Apply(r.Report, r.Worlds()...)
 	}
 	return r, err
 }
@@ -188,7 +189,11 @@ func Check(ctx context.Context, o Options, overlay map[string][]byte) (*Result, 
 func (r *Result) judge(o Options) {
 	r.Report = nil
 	for _, v := range r.Views {
-		r.Report = r.Report.Append(v.judge())
+		report := v.judge()
+		if o.Environment != "" {
+			explainOtherStages(report, v.Meant, o.Environment)
+		}
+		r.Report = r.Report.Append(report)
 	}
 	if o.Live == nil || len(o.Paths) > 0 {
 		r.Report.Account()

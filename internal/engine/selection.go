@@ -11,6 +11,7 @@ import (
 	"github.com/idpath/idpath/internal/model/finding"
 	"github.com/idpath/idpath/internal/model/hint"
 	"github.com/idpath/idpath/internal/model/inventory"
+	"github.com/idpath/idpath/internal/shell"
 )
 
 // A Selection chooses paths by KIND/NAME and by namespace. What is left empty chooses all.
@@ -25,7 +26,8 @@ var shortKinds = map[string]string{
 
 func (s Selection) validate() error {
 	if kind, name, _ := strings.Cut(s.Workload, "/"); s.Workload != "" && (kind == "" || name == "") {
-		return hint.With(fmt.Errorf("--workload takes KIND/NAME, not %q", s.Workload), "write it as in -w deploy/"+cmp.Or(kind, name))
+		return hint.With(fmt.Errorf("--workload takes KIND/NAME, not %q", s.Workload),
+			"write it as in -w deploy/"+cmp.Or(kind, name)+"; other kinds are sts, ds, cronjob, job, pod and sa")
 	}
 	return nil
 }
@@ -59,8 +61,8 @@ func (s Selection) parts() (kind, name string) {
 	return cmp.Or(shortKinds[kind], kind), name
 }
 
-// Apply keeps the paths of the chosen workload, and those that it depends on.
-func (s Selection) Apply(r *finding.Report) (*finding.Report, error) {
+// Apply keeps the paths of the chosen workload, and those that it depends on. The worlds tell one with no identity from a wrong name.
+func (s Selection) Apply(r *finding.Report, worlds ...*check.World) (*finding.Report, error) {
 	if s == (Selection{}) {
 		return r, nil
 	}
@@ -71,18 +73,41 @@ func (s Selection) Apply(r *finding.Report) (*finding.Report, error) {
 	var choices []string
 	for _, p := range r.Paths {
 		ref := cmp.Or(p.Workload, p.ServiceAccount)
-		choices = append(choices, strings.ToLower(cmp.Or(ref.Kind, "sa"))+"/"+ref.Name+namespaceFlag(ref.Namespace))
+		choices = append(choices, shell.Quote(strings.ToLower(cmp.Or(ref.Kind, "sa"))+"/"+ref.Name)+namespaceFlag(ref.Namespace))
 	}
 	what := s.Workload
 	if s.Namespace != "" {
 		what += " in namespace " + s.Namespace
 	}
-	return nil, hint.With(fmt.Errorf("%s has no identity path", what),
-		"those that have one: "+hint.SomeOf(choices))
+	err := fmt.Errorf("%s has no identity path", what)
+	if slices.ContainsFunc(worlds, s.hasObject) {
+		err = hint.With(err, "it is in view, and nothing gives it a cloud identity; idpath grant writes one")
+	} else if len(worlds) > 0 && worlds[0].Live == nil {
+		err = fmt.Errorf("%s is not in view, and so has no identity path", what)
+	}
+	return nil, hint.With(err, "those that have one: "+hint.SomeOf(choices))
 }
 
+func refOf(w *check.World, o *inventory.Object) *finding.Ref {
+	return &finding.Ref{Kind: o.Kind, Namespace: w.Symbols.Show(o.Namespace.Text), Name: w.Symbols.Show(o.Name.Text)}
+}
+
+func (s Selection) hasObject(w *check.World) bool {
+	return slices.ContainsFunc(w.Objects, func(o *inventory.Object) bool { return s.Matches(refOf(w, o)) })
+}
+
+// InView returns an error unless the chosen workload is there, with or without an identity.
+func (s Selection) InView(w *check.World) error {
+	if host, _ := s.Host(w); host != nil || s.hasObject(w) {
+		return nil
+	}
+	_, err := s.Object(w)
+	return err
+}
+
+// namespaceFlag is empty for a namespace that the files leave open, which -n would fill in and not choose.
 func namespaceFlag(namespace string) string {
-	if namespace == "" {
+	if namespace == "" || shell.Quote(namespace) != namespace {
 		return ""
 	}
 	return " -n " + namespace
@@ -130,16 +155,23 @@ func (s Selection) Job(w *check.World) ([]*inventory.Job, error) {
 // Object finds the one that is chosen, whether or not it has an identity.
 func (s Selection) Object(w *check.World) (*inventory.Object, error) {
 	var found []*inventory.Object
-	var all, places []string
+	var all, places, flags []string
 	for _, o := range w.Objects {
 		if o.Patch || !program.SignsIn(w, o) {
 			continue
 		}
-		ref := finding.Ref{Kind: o.Kind, Namespace: w.Symbols.Show(o.Namespace.Text), Name: w.Symbols.Show(o.Name.Text)}
-		all = append(all, strings.ToLower(o.Kind)+"/"+ref.Name)
-		if s.Matches(&ref) {
+		ref := refOf(w, o)
+		choice := shell.Quote(strings.ToLower(o.Kind) + "/" + ref.Name)
+		if s.Namespace != "" && ref.Namespace != s.Namespace {
+			choice += namespaceFlag(ref.Namespace)
+		}
+		all = append(all, choice)
+		if s.Matches(ref) {
 			found = append(found, o)
 			places = append(places, o.Unit.Dir+namespaceFlag(ref.Namespace))
+			if flag := strings.TrimSpace(namespaceFlag(ref.Namespace)); flag != "" && !slices.Contains(flags, flag) {
+				flags = append(flags, flag)
+			}
 		}
 	}
 	for _, h := range w.Hosts {
@@ -151,5 +183,8 @@ func (s Selection) Object(w *check.World) (*inventory.Object, error) {
 	case 1:
 		return found[0], nil
 	}
-	return nil, hint.Ambiguous(s.Workload+" is deployed more than once, so give its namespace, or its folder beside the Terraform's", "", places)
+	if len(flags) == len(found) {
+		return nil, hint.Ambiguous(s.Workload+" is deployed more than once, so give its namespace", "", flags)
+	}
+	return nil, hint.Ambiguous(s.Workload+" is deployed more than once, so give the Terraform's folder and one of its own as the paths", "", places)
 }

@@ -124,7 +124,7 @@ func nextTest(e *finding.Explanation, c finding.Cause) string {
 	case rule.InFiles && !e.Read.Files, !rule.InFiles && !e.Read.Live:
 		return c.Test
 	case e.Read.Live:
-		return probeInPod
+		return finding.ProbeInPod
 	}
 	return "idpath rehearse PATH -w KIND/NAME -- COMMAND"
 }

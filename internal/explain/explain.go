@@ -81,8 +81,6 @@ func cause(rule *finding.Rule, facts map[string]string) finding.Cause {
 	return finding.Cause{Rule: rule.ID, Link: rule.Link, Title: rule.Title, Explanation: rule.Doc, Test: test(rule, facts)}
 }
 
-const probeInPod = "kubectl exec POD -- idpath probe"
-
 // test is the command that shows whether a rule applies.
 func test(rule *finding.Rule, facts map[string]string) string {
 	chosen := "-w KIND/NAME -n NAMESPACE"
@@ -93,7 +91,7 @@ func test(rule *finding.Rule, facts map[string]string) string {
 	}
 	switch {
 	case rule.Only == finding.AtRunTime || rule.Only == finding.InLogs && rule.Link == finding.Client:
-		return probeInPod
+		return finding.ProbeInPod
 	case rule.InFiles:
 		return "idpath check PATH"
 	}

@@ -181,7 +181,7 @@ func (s *suspect) ifAllowed(d check.Denial) string {
 	case d.Limit != "":
 		return "the error blames " + d.Limit + ", so look there"
 	case !s.isCaller:
-		return "the call may have been made as another identity, such as the node's; " + probeInPod + " shows which"
+		return "the call may have been made as another identity, such as the node's; " + finding.ProbeInPod + " shows which"
 	case s.live:
 		return "a new grant can take some minutes to count; if it is older, look for an organisation's policy, which is not read"
 	}

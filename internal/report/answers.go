@@ -66,6 +66,9 @@ func (t *text) causes(e *finding.Explanation, causes []finding.Cause, verbose bo
 	for _, same := range groups(causes, func(c finding.Cause) string { return c.Test }) {
 		t.line("  %s", same[0].Test)
 	}
+	if slices.ContainsFunc(causes, func(c finding.Cause) bool { return c.Test == finding.ProbeInPod }) {
+		t.line("if the pod's image has no idpath, idpath probe --help shows how to run it beside the pod")
+	}
 }
 
 // Access writes who can use each identity.

@@ -10,13 +10,13 @@ import (
 
 // How a comparison with an earlier check is told.
 
-// earlier names what a report is compared with.
+// earlier says that something is the same as in what a report is compared with.
 func earlier(b *finding.Unchanged) string {
 	const short = 9
 	if b.Commit == "" {
-		return "in the baseline"
+		return "as in the baseline"
 	}
-	return "at " + b.Commit[:short]
+	return "unchanged since " + b.Commit[:short]
 }
 
 // isQuiet reports whether a change since a commit does nothing to any sign-in.

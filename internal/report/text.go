@@ -303,7 +303,7 @@ func (t *text) summary() {
 // count is the report in one line.
 func count(r *finding.Report) string {
 	if isQuiet(r) {
-		return "no sign-in changes; " + plural(r.Baseline.Paths, "path") + " as " + earlier(r.Baseline)
+		return "no sign-in changes; " + plural(r.Baseline.Paths, "path") + " " + earlier(r.Baseline)
 	}
 	line := fmt.Sprintf("%d broken, %d unknown, %d ok", r.Count(finding.Broken), r.Count(finding.Unknown), r.Count(finding.OK))
 	// An end that is wrong alone breaks no path.
@@ -317,7 +317,7 @@ func count(r *finding.Report) string {
 		line += fmt.Sprintf("; %d suppressed", n)
 	}
 	if b := r.Baseline; b != nil {
-		line += "; " + plural(b.Paths, "path") + " and " + plural(b.Findings, "finding") + " as " + earlier(b)
+		line += "; " + plural(b.Paths, "path") + " and " + plural(b.Findings, "finding") + " " + earlier(b)
 	}
 	if c := r.Coverage; c != nil && c.Found > 0 {
 		line += fmt.Sprintf("; %d of %s judged", c.Judged, plural(c.Found, "identity setting"))

@@ -31,8 +31,8 @@ func causes(r *finding.Report, keep func(finding.Path) bool) [][]finding.Path {
 func lacksMore(p finding.Path) bool { return !lacksOneValue(p) }
 
 const (
-	headingOneValue = "these hold but for one value:"
-	headingInputs   = "what would settle the most:"
+	headingOneValue = "unknown until one value is given:"
+	headingInputs   = "unknown until more is read:"
 )
 
 func (t *text) unknowns(heading string, all [][]finding.Path) {

@@ -3,6 +3,7 @@ package awscheck
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/idpath/idpath/internal/check"
 	"github.com/idpath/idpath/internal/check/kube"
@@ -32,11 +33,16 @@ var Wiring = &wire.Cloud{
 		InWords:   podIdentityInWords,
 		Migration: fromIRSA,
 	}},
-	Prefer: preferPodIdentity,
-	Names:  lazy.Compile(`^[\w+=,.@-]{1,64}$`),
+	Prefer:   preferPodIdentity,
+	Names:    lazy.Compile(`^[\w+=,.@-]{1,64}$`),
+	NameRule: "up to 64 letters, digits and any of _+=,.@-",
 	CheckGrant: func(r wire.Request) error {
 		if r.Role != "" || r.Scope != "" {
 			return hint.With(errors.New("AWS has no --role or --scope"), "give --policy ARN")
+		}
+		if r.Policy != "" && !strings.ContainsAny(r.Policy, "./*") {
+			return hint.With(errors.New("--policy takes an ARN or a Terraform address, and "+r.Policy+" is only a name"),
+				"for a policy of AWS's own, write it as in --policy arn:aws:iam::aws:policy/"+r.Policy)
 		}
 		return nil
 	},

@@ -30,6 +30,7 @@ var Wiring = &wire.Cloud{
 	}},
 	Host:        hostRecipe,
 	Names:       lazy.Compile(`^[a-zA-Z0-9][\w-]{2,127}$`),
+	NameRule:    "3 to 128 letters, digits, dashes and underscores, and starts with a letter or digit",
 	CheckGrant:  func(r wire.Request) error { return r.CheckRoleAndScope(inventory.Azure) },
 	HasGroups:   true,
 	Access:      []*wire.Step{granter.Step(), wire.CallsStep},

@@ -12,7 +12,7 @@ var GrantDoesNotWork = &check.Rule{
 		Link:     finding.Permission,
 		Severity: finding.Error,
 		Title:    "The identity's grants on the resource do not allow what the program does",
-		Doc: "Owner, Contributor and Reader manage a resource and give no access to its data. Roles must go to the principal id. " +
+		Doc: "A grant must name both the action and the resource. On Azure, Owner, Contributor and Reader give no access to data, and roles must go to the principal id. " +
 			"It is an error only when the identity and the resource are both declared in view.",
 		Symptoms: finding.Errors(
 			azure.ReadSecrets.Symptom,

@@ -30,6 +30,7 @@ var Wiring = &wire.Cloud{
 		InWords: inWords,
 	}},
 	Names:       lazy.Compile(`^[a-z][a-z0-9-]{4,28}[a-z0-9]$`),
+	NameRule:    "6 to 30 lower-case letters, digits and dashes, starts with a letter, and does not end with a dash",
 	CheckGrant:  checkGrant,
 	Access:      []*wire.Step{granter.Step(), wire.CallsStep},
 	Narrower:    narrower,

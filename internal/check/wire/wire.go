@@ -53,8 +53,9 @@ type Cloud struct {
 	Prefer  func(o *inventory.Object, p *kube.SignIn) *check.Mechanism
 	// Host is the recipe for a host outside Kubernetes, or nil.
 	Host *Recipe
-	// Names matches what it takes as a new identity's name.
-	Names *lazy.Regexp
+	// Names matches what it takes as a new identity's name, and NameRule says that in words.
+	Names    *lazy.Regexp
+	NameRule string
 	// HasGroups is set when an identity lives in a resource group.
 	HasGroups bool
 	// CheckGrant refuses a role, scope or policy that does not fit.

@@ -15,7 +15,11 @@ func (n Names) Subject() string { return inventory.Subject(n.Namespace, n.Accoun
 
 // RunAs is the first thing to do in Kubernetes, whatever the mechanism.
 func (n Names) RunAs() string {
-	return "let " + n.Workload + " use a ServiceAccount " + n.Namespace + "/" + n.Account
+	account := "ServiceAccount " + n.Namespace + "/" + n.Account
+	if n.Workload == account {
+		return "take " + account
+	}
+	return "let " + n.Workload + " use a " + account
 }
 
 // InWords says all that the sign-in needs, in the cloud and in Kubernetes, for a user who makes the edits by hand.

@@ -65,7 +65,8 @@ func Read(fs *files.FS, path string, knows func(rule string) bool) (*Config, err
 		return nil, hint.With(fmt.Errorf("%s:1:1: it must be one YAML document", fs.Rel(path)), "start it with version: "+Version)
 	}
 	p, doc := &parser{fs: fs, dir: filepath.Dir(path)}, docs[0]
-	if v := doc.Get("version"); v.Text != Version {
+	// A line that a report offers must work as a whole file, so one with no version is of the first.
+	if v := doc.Get("version"); v.Kind > inventory.Null && v.Text != Version {
 		p.fail(v.Origin, "this idpath reads only files that say version: "+Version)
 		return nil, p.errs[0]
 	}

@@ -34,16 +34,9 @@ func key(p finding.Path) string {
 // inView returns an error unless the selected workload is there, though it has no identity.
 func inView(read *engine.Result) (err error) {
 	for _, v := range read.Views {
-		if host, _ := read.Selection.Host(v.Running()); host != nil {
+		if err = read.Selection.InView(v.Running()); err == nil {
 			return nil
 		}
-		if slices.ContainsFunc(v.Running().Objects, func(o *inventory.Object) bool {
-			t := v.Running().Symbols
-			return read.Selection.Matches(&finding.Ref{Kind: o.Kind, Namespace: t.Show(o.Namespace.Text), Name: t.Show(o.Name.Text)})
-		}) {
-			return nil
-		}
-		_, err = read.Selection.Object(v.Running())
 	}
 	return err
 }

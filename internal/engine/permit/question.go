@@ -138,7 +138,9 @@ func (q Question) on(p *check.Path) (need check.Access, err error) {
 	if found == nil {
 		var addresses []string
 		for _, r := range named {
-			addresses = append(addresses, t.Show(r.Address))
+			if isOfService(r.ID, q.Action) {
+				addresses = append(addresses, t.Show(r.Address))
+			}
 		}
 		advice := "write it as " + forms[q.cloud].example
 		if len(addresses) > 0 {
@@ -155,4 +157,11 @@ func (q Question) on(p *check.Path) (need check.Access, err error) {
 		rest = azure.ContainerPart(first)
 	}
 	return aimedAt(need, found.ID+rest), nil
+}
+
+// isOfService is false for an ARN of another service than the action's. The roles that STS assumes are IAM's.
+func isOfService(id, action string) bool {
+	parts := strings.Split(id, ":")
+	service, _, _ := strings.Cut(strings.ToLower(action), ":")
+	return parts[0] != "arn" || len(parts) < 3 || parts[2] == service || parts[2] == "iam" && service == "sts"
 }

@@ -226,7 +226,8 @@ func (r *Reader) readChosen(ctx context.Context) (selector string, err error) {
 		reason, needs := failure(err, q.permission())
 		return "", hint.With(fmt.Errorf("reading %s in context %s: %s", k, r.Context, reason), "it needs "+needs)
 	case found == nil:
-		return "", hint.With(fmt.Errorf("context %s has no %s", r.Context, k), "give its namespace with -n")
+		return "", hint.With(fmt.Errorf("context %s has no %s", r.Context, k),
+			"give its namespace with -n if it is in another; kubectl get "+q.Resource+" -A lists them")
 	case q.Kind == pods.Kind:
 		if owner := r.ownerOf(parseHead(found), pods.Kind); owner != k {
 			r.Kind, r.Name = strings.ToLower(owner.kind), owner.name

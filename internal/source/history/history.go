@@ -91,6 +91,12 @@ func missing(repo *git.Repository, ref string, isShallow bool) error {
 	if _, other := commitOf(repo, "origin/"+ref); other == nil {
 		return hint.With(err, "use --since origin/"+ref)
 	}
+	if _, noOrigin := repo.Remote("origin"); isRemote && errors.Is(noOrigin, git.ErrRemoteNotFound) {
+		if _, other := commitOf(repo, branch); other == nil {
+			return hint.With(err, "it has no remote called origin; use --since "+branch)
+		}
+		isRemote = false
+	}
 	switch {
 	case isRemote && isShallow:
 		return hint.With(err, "fetch it: git fetch --unshallow origin "+branch+":refs/remotes/"+ref+", or fetch-depth: 0 for actions/checkout")

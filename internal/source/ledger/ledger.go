@@ -74,13 +74,16 @@ var (
 	blockStart = lazy.Compile(`^(?:resource\s+"?([\w-]+)"?\s+"?([\w-]+)|(module)\s+"?([\w-]+)|[a-z]+\b)`)
 )
 
+// ownReport matches the start of a report of check, which is often kept in the repository as a baseline.
+var ownReport = lazy.Compile(`^\{\s*"schema": ?\d+,\s*"paths": ?\[`)
+
 // Search lists the settings in a file's text. file is how reports name it.
 func Search(file string, text []byte) (found []*inventory.Setting) {
 	present := slices.DeleteFunc(slices.Clone(signs), func(s sign) bool {
 		has := slices.ContainsFunc(s.words, func(word string) bool { return bytes.Contains(text, []byte(word)) })
 		return !has || (s.words[0] == subjectWord || s.words[0] == jobWord) && !federates.Match(text)
 	})
-	if len(present) == 0 {
+	if len(present) == 0 || ownReport.Match(text) {
 		return nil
 	}
 	isTerraform := slices.Contains([]string{".tf", ".tofu"}, filepath.Ext(file))
