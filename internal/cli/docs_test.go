@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"flag"
 	"os"
 	"path/filepath"
@@ -47,13 +48,41 @@ func pages(t *testing.T) []string {
 	return append(found, projectDir+"/README.md")
 }
 
+// copyExamples keeps the samples out of the project's work tree, all of which an edit would be checked against.
+func copyExamples(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	if err := os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(projectDir+"/examples")); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+// runSample runs a command line of the docs, which may end in "< FILE".
+func runSample(t *testing.T, dir, line string) (stdout, stderr string, status int) {
+	t.Helper()
+	args, file, redirected := strings.Cut(line, " < ")
+	var out, errs bytes.Buffer
+	p := Process{Args: strings.Fields(args), Dir: dir, Stdout: &out, Stderr: &errs}
+	if redirected {
+		input, err := os.ReadFile(filepath.Join(dir, strings.TrimSpace(file)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		p.Stdin = bytes.NewReader(input)
+	}
+	status = Run(p)
+	return out.String(), errs.String(), status
+}
+
 func TestDocsShowRealOutput(t *testing.T) {
 	session := regexp.MustCompile("(?s)(```console\n\\$ (?:go run ./cmd/)?idpath ([^\n]*)\n).*?```")
+	dir := copyExamples(t)
 	for _, page := range pages(t) {
 		keepCurrent(t, page, func(old string) string {
 			return session.ReplaceAllStringFunc(old, func(block string) string {
 				m := session.FindStringSubmatch(block)
-				stdout, stderr, status := run(abs(t, projectDir), strings.Fields(m[2])...)
+				stdout, stderr, status := runSample(t, dir, m[2])
 				if status != exitOK && !strings.Contains(m[2], "--diff") {
 					t.Errorf("%s: idpath %s exits %d: %s", page, m[2], status, stderr)
 				}
@@ -68,10 +97,7 @@ func TestDocsCommandsWork(t *testing.T) {
 	command := regexp.MustCompile(`(?m)(?:^|\| |` + "`" + `)idpath ([a-z-]+ [^\n#>|` + "`" + `]*)`)
 	for _, page := range pages(t) {
 		text, _ := os.ReadFile(page) // it has been listed
-		dir := t.TempDir()
-		if err := os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(projectDir+"/examples")); err != nil {
-			t.Fatal(err)
-		}
+		dir := copyExamples(t)
 		for _, m := range command.FindAllStringSubmatch(string(text), -1) {
 			args := strings.Fields(m[1])
 			i := slices.IndexFunc(allCommands(Process{}), func(c *cobra.Command) bool { return c.Name() == args[0] })
@@ -82,7 +108,7 @@ func TestDocsCommandsWork(t *testing.T) {
 				t.Errorf("%s: idpath %s: %v", page, m[1], err)
 			}
 			if strings.Contains(m[1], "examples/") && args[0] != "rehearse" {
-				if _, stderr, status := run(dir, args...); status == exitFailure {
+				if _, stderr, status := runSample(t, dir, m[1]); status == exitFailure {
 					t.Errorf("%s: idpath %s: %s", page, m[1], stderr)
 				}
 			}
