@@ -116,10 +116,14 @@ func (f *grantFlags) run(ctx context.Context, p Process, paths []string) error {
 	}
 	done, notes, err := f.draft(ctx, start, start.Selection)
 	if withheld, ok := errors.AsType[*change.Withheld](err); ok {
-		err = p.sayWithheld(withheld, start)
+		return withEnvironments(ctx, o, p.sayWithheld(withheld, start))
+	}
+	// The workload, or the identity that it has, may come with an environment's values.
+	if err != nil && (f.Identity == "" || start.Selection.InView(start.Views[0].Meant) != nil) {
+		return withEnvironments(ctx, o, err)
 	}
 	if err != nil {
-		return withEnvironments(ctx, o, err)
+		return err
 	}
 	own := done.Report.Select(start.Selection.Keeps, false)
 	if len(done.Files()) == 0 && len(f.Denied) > 0 && f.OnlyAccess {

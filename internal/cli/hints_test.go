@@ -30,7 +30,7 @@ func commandNamed(name string) *cobra.Command {
 
 var (
 	// ownCommandInText matches a command of idpath up to the end of its clause.
-	ownCommandInText = regexp.MustCompile(`\bidpath ([a-z-]+)((?: [^\s,;:|]+)*)`)
+	ownCommandInText = regexp.MustCompile(`\bidpath ([a-z-]+)((?: [^\s,;|]+)*)`)
 	// otherProgramInText starts a clause whose flags are not idpath's.
 	otherProgramInText = regexp.MustCompile(`\b(az|aws|gcloud|kubectl|git|helm|Helm|terraform|eksctl|jq|clone|controller|server's)\b[^;]*`)
 	flagInText         = regexp.MustCompile(`(?:^|[ (])--([a-z][a-z-]*)`)
@@ -104,7 +104,7 @@ func sentenceOf(n ast.Node) (text string, isText bool) {
 var otherProgramsPackages = []string{"source/scripts", "check/program"}
 
 // othersFlags are named in messages without their program before them.
-var othersFlags = []string{"--service-account-issuer", "--query", "--output"}
+var othersFlags = []string{"--service-account-issuer", "--query", "--client-id", "--username"}
 
 func TestMessagesNameOnlyFlagsThatExist(t *testing.T) {
 	all, seen := allCommands(Process{}), 0

@@ -40,7 +40,7 @@ func (in *inputs) addFlags(flags *pflag.FlagSet, verb string) {
 	in.fileFlags.StringArrayVar(&in.facts, "facts", nil, "add the facts in `FILE`, which idpath snapshot has printed")
 	in.fileFlags.BoolVar(&in.download, "download", false, "fetch remote modules and charts, and keep them for later runs")
 	in.fileFlags.StringVar(&in.configFile, "config", "", "read settings from `FILE` in place of "+config.Name)
-	in.fileFlags.StringVar(&in.environment, "environment", "", "read only environment `NAME`; idpath init --print lists them")
+	in.fileFlags.StringVar(&in.environment, "environment", "", "read only environment `NAME`, such as prod")
 	addUnder(headingFiles, flags, in.fileFlags)
 	flags.StringVarP(&in.Workload, "workload", "w", "", verb+" `KIND/NAME`, such as deploy/api or sa/api")
 	flags.StringVarP(&in.Namespace, "namespace", "n", "", "look only in `NAMESPACE`; manifests that name none go there")

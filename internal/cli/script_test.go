@@ -132,7 +132,7 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 		ts.Check(ts.Exec("git", "reset", "-q", "--hard"))
 		ts.Check(ts.Exec("git", "clean", "-qfd"))
 	},
-	// status runs a command and demands an exit status, which "! exec" cannot tell apart.
+	// status runs a command and demands an exit status, which "! exec" cannot tell apart. Its hints may name only flags that it has.
 	"status": func(ts *testscript.TestScript, _ bool, args []string) {
 		got := "0"
 		if err, failed := ts.Exec(args[1], args[2:]...).(interface{ ExitCode() int }); failed {
@@ -140,6 +140,11 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 		}
 		if got != args[0] {
 			ts.Fatalf("exit status %s", got)
+		}
+		if len(args) > 2 && args[1] == "idpath" {
+			if missing := missingInHints(args[2], ts.ReadFile("stderr")); len(missing) > 0 {
+				ts.Fatalf("a hint names %v, which the command lacks", missing)
+			}
 		}
 	},
 }
