@@ -97,6 +97,8 @@ func (p *parser) fail(at inventory.Origin, problem string) {
 func (p *parser) fields(n *inventory.Node, names ...string) {
 	if n.Kind != inventory.Map && n.Kind > inventory.Null {
 		p.fail(n.Origin, "this must be a map of names to values")
+		// What is no map is read on as an empty one. Left as text, it would seem to hold every field.
+		*n = inventory.Node{Kind: inventory.Null, Key: n.Key, Origin: n.Origin}
 		return
 	}
 	for _, item := range n.Items {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/idpath/idpath/internal/model/sym"
 	"github.com/idpath/idpath/internal/source/files"
 )
 
@@ -16,6 +17,7 @@ func FuzzRead(f *testing.F) {
 	f.Add("exclude: ['**/a']\nenvironments:\n  dev: {paths: [.], vars: {a: 1}, state: .idpath.yaml, varFiles: {.: [.idpath.yaml]}, facts: [.idpath.yaml]}\n")
 	f.Add("suppress:\n- {rule: a, reason: b, file: 'c/*', workload: d/e}\ngithub: {repository: a/b, immutableSubject: false}\n")
 	f.Add("clusters: {a: {folders: [.], cloud: aws, webhook: true}}\nidentities: {<ID>: b}\nplaceholders: {A: b}\n")
+	f.Add("environments:\n  dev: envs/dev\n")
 	dir := f.TempDir()
 	path := filepath.Join(dir, Name)
 	f.Fuzz(func(t *testing.T, text string) {
@@ -30,6 +32,9 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			if first, _, _ := strings.Cut(err.Error(), "\n"); !strings.Contains(first, Name) {
 				t.Errorf("the error names no file: %v", err)
+			}
+			if strings.Contains(err.Error(), sym.Anything) && !strings.Contains(text, sym.Anything) {
+				t.Errorf("the error shows a token: %v", err)
 			}
 			return
 		}
