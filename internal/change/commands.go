@@ -24,7 +24,8 @@ func (g *Grant) Commands(w *check.World) ([]string, error) {
 			"idpath check --live says what could not be read")
 	}
 	identity, err := g.chooseTarget(w, catalog.Wiring(c.Cloud), c.Unit)
-	if err = cmp.Or(g.settle(w, c), err, g.conflict(w, c, identity)); err != nil {
+	err = cmp.Or(g.settle(w, c), err, g.conflict(w, c, identity))
+	if err != nil {
 		return nil, err
 	}
 	cloud := catalog.Wiring(c.Cloud)

@@ -32,7 +32,8 @@ func (g *Grant) Access(ctx context.Context, start *Draft, chosen engine.Selectio
 	g.OnlyAccess = true
 	g.Identity = w.Symbols.Show(target.Address)
 	left, err := g.takeDenials(w, cloud.Name, target)
-	if err = cmp.Or(err, g.checkRequest(cloud)); err != nil {
+	err = cmp.Or(err, g.checkRequest(cloud))
+	if err != nil {
 		return nil, nil, err
 	}
 	j := &job{Request: g.Request, object: objectKey(p.Object), root: target.Unit.Top().Dir}

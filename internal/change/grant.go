@@ -167,7 +167,9 @@ func (g *Grant) conflict(w *check.World, c *inventory.Cluster, target *inventory
 	if p == nil || p.Asked.Text == "" || p.M.Placeholder(p.Asked.Text) != "" || !p.Mechanism.Federated {
 		return nil
 	}
-	if p.Identity != nil && p.Join == check.Exactly && p.Identity != target || target == nil && !g.Existing && !g.Import && !strings.Contains(p.Asked.Text, g.Identity) {
+	namesOther := p.Identity != nil && p.Join == check.Exactly && p.Identity != target
+	isNew := target == nil && !g.Existing && !g.Import
+	if namesOther || isNew && !strings.Contains(p.Asked.Text, g.Identity) {
 		return hint.With(errors.New(w.Symbols.Show(g.Object.String()+" already signs in as "+p.Asked.Text+", at "+inventory.Locate(p.Asked.Origin).At.String())),
 			"remove that first, or give that identity to --identity")
 	}
@@ -189,7 +191,8 @@ func (g *Grant) Files(ctx context.Context, start *Draft) (*Draft, []string, erro
 	}
 	target, err := g.chooseTarget(w, catalog.Wiring(c.Cloud), c.Unit)
 	left, unfit := g.takeDenials(w, c.Cloud, target)
-	if err = cmp.Or(unfit, g.settle(w, c), err, g.conflict(w, c, target)); err != nil {
+	err = cmp.Or(unfit, g.settle(w, c), err, g.conflict(w, c, target))
+	if err != nil {
 		return nil, nil, err
 	}
 	j := &job{Request: g.Request, object: objectKey(g.Object), cluster: keyOf(&c.Meta)}
@@ -219,7 +222,8 @@ func (g *Grant) hostFiles(ctx context.Context, start *Draft) (*Draft, []string, 
 	g.Mechanism = cloud.Host.Mechanism
 	target, err := g.chooseTarget(start.Views[0].Meant, cloud, g.Host.Unit)
 	left, unfit := g.takeDenials(start.Views[0].Meant, cloud.Name, target)
-	if err = cmp.Or(unfit, g.checkRequest(cloud), err); err != nil {
+	err = cmp.Or(unfit, g.checkRequest(cloud), err)
+	if err != nil {
 		return nil, nil, err
 	}
 	j := &job{Request: g.Request, host: keyOf(&g.Host.Meta), root: root}

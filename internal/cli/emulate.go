@@ -92,7 +92,8 @@ func (f *emulateFlags) run(ctx context.Context, p Process, paths []string) error
 	if removed := redact.Environment(pod.Env, p.secrets); len(removed) > 0 {
 		p.say("the pod also sets %s, whose values are not printed", strings.Join(removed, ", "))
 	}
-	f.MintsTokens, f.Report = true, func(e emulator.Event) { p.say("%s", describe(e)) }
+	f.MintsTokens = true
+	f.Report = func(e emulator.Event) { p.say("%s", describe(e)) }
 	cloud, stage, remove, err := f.stage(ctx, p, plan, pod)
 	if err != nil {
 		return err

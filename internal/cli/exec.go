@@ -78,7 +78,8 @@ func (p Process) runSignedIn(ctx context.Context, options host.Options, program 
 	base := "http://" + listener.Addr().String() + "/" + secret
 	settings.Defaults["ARM_MSI_ENDPOINT"] = base + azure.IMDSPath
 	if p.getenv("IDENTITY_ENDPOINT")+p.getenv("IDENTITY_HEADER") == "" {
-		settings.Defaults["IDENTITY_ENDPOINT"], settings.Defaults["IDENTITY_HEADER"] = base+azure.AppServicePath, secret
+		settings.Defaults["IDENTITY_ENDPOINT"] = base + azure.AppServicePath
+		settings.Defaults["IDENTITY_HEADER"] = secret
 	}
 	return p.runChild(program, args, p.environ(settings))
 }

@@ -17,6 +17,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/idpath/idpath/internal/cloud/aws"
+	"github.com/idpath/idpath/internal/cloud/azure"
 	"github.com/idpath/idpath/internal/engine"
 	"github.com/idpath/idpath/internal/model/hint"
 	"github.com/idpath/idpath/internal/model/lazy"
@@ -122,13 +124,13 @@ func (f *rehearseFlags) run(ctx context.Context, p Process, paths, args []string
 }
 
 // The addresses inside the sandbox: the proxy, the metadata service and the Pod Identity agent.
-var sandboxed = []string{"127.0.0.1:8170", "169.254.169.254:80", "169.254.170.23:80"}
+var sandboxed = []string{"127.0.0.1:8170", "169.254.169.254:80", aws.AgentIPv4 + ":80"}
 
 // Where the clouds' tools keep sign-ins: under the home folder, or where a variable says.
 var (
 	homeCaches     = []string{".aws", ".azure", ".Azure", ".azd", ".IdentityService", ".config/gcloud", ".boto", ".gsutil", ".kube", ".terraform.d/credentials.tfrc.json"}
 	cacheVariables = []string{
-		"AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE", "AZURE_CONFIG_DIR", "AZURE_FEDERATED_TOKEN_FILE",
+		"AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", aws.EnvTokenFile, "AZURE_CONFIG_DIR", azure.EnvTokenFile,
 		"AZURE_CLIENT_CERTIFICATE_PATH", "CLOUDSDK_CONFIG", "GOOGLE_APPLICATION_CREDENTIALS", "KUBECONFIG",
 	}
 )
@@ -172,7 +174,9 @@ func (f *rehearseFlags) environ(p Process, stage *rehearsal.Stage, address strin
 	env := stage.Env(address, !f.noIsolation)
 	env["HOME"] = stage.Home()
 	if runtime.GOOS == "windows" {
-		env["USERPROFILE"], env["APPDATA"], env["TEMP"] = stage.Home(), stage.Home(), stage.Home()
+		env["USERPROFILE"] = stage.Home()
+		env["APPDATA"] = stage.Home()
+		env["TEMP"] = stage.Home()
 	}
 	for _, entry := range p.Environ {
 		if name, value, _ := strings.Cut(entry, "="); inherited.MatchString(name) {
@@ -181,7 +185,8 @@ func (f *rehearseFlags) environ(p Process, stage *rehearsal.Stage, address strin
 	}
 	for _, entry := range f.env {
 		name, value, given := strings.Cut(entry, "=")
-		if env[name] = value; !given {
+		env[name] = value
+		if !given {
 			env[name] = p.getenv(name)
 		}
 	}
@@ -205,7 +210,8 @@ func (a *attempts) add(e emulator.Event) {
 	if a.counts == nil {
 		a.counts = map[emulator.Event]int{}
 	}
-	if a.counts[e]++; a.counts[e] == 1 {
+	a.counts[e]++
+	if a.counts[e] == 1 {
 		a.events = append(a.events, e)
 	}
 }

@@ -87,7 +87,8 @@ func (f *webhookFlags) run(ctx context.Context, p Process) (err error) {
 	case f.AWS.Seconds < 600:
 		return errors.New("--aws-token-seconds must be 600 or more, or the API server would refuse the pods")
 	}
-	f.Azure.Version, f.Log = semver.Tag(f.like.value).Max, slog.NewJSONHandler(p.Stderr, nil)
+	f.Azure.Version = semver.Tag(f.like.value).Max
+	f.Log = slog.NewJSONHandler(p.Stderr, nil)
 	f.AzureProxyImage = cmp.Or(f.AzureProxyImage, azure.ImageRegistry+"/proxy:v"+f.like.value)
 	f.AzureProxyInitImage = cmp.Or(f.AzureProxyInitImage, azure.ImageRegistry+"/proxy-init:v"+f.like.value)
 	if f.Config, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(f.kube.rules(p), &f.kube.overrides).ClientConfig(); err != nil {

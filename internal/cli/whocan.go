@@ -68,7 +68,8 @@ e-mail address. With --live it reads every namespace, unless -n or -w is given.`
 				// What runs now is what can get in now.
 				w := v.Running()
 				for _, identity := range w.Identities {
-					if others = append(others, w.Symbols.Show(identity.Address)); isCalled(w.Symbols, identity, args[0]) {
+					others = append(others, w.Symbols.Show(identity.Address))
+					if isCalled(w.Symbols, identity, args[0]) {
 						access := kube.WhoCan(w, identity)
 						jobcheck.AddAdmitted(w, identity, &access)
 						access.Chains = w.ChainsTo(identity)

@@ -40,7 +40,8 @@ func (r *run) environments() ([]config.Environment, error) {
 		all = slices.Clone(r.settings.Environments)
 		r.whole = o.Environment == ""
 	}
-	if r.named = r.inPlaceOfFound(all); r.named != nil {
+	r.named = r.inPlaceOfFound(all)
+	if r.named != nil {
 		all = nil
 	}
 	r.finds = len(all) == 0 && (o.Environment != "" || !o.AsOne && o.Live == nil)

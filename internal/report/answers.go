@@ -19,7 +19,8 @@ func Explanation(w io.Writer, e *finding.Explanation, opts TextOptions) error {
 	found := slices.DeleteFunc(slices.Clone(e.Causes), func(c finding.Cause) bool { return c.Finding == nil })
 	for _, c := range found {
 		label, sign := "likely:", finding.Unknown
-		if t.gap(); c.Confirmed {
+		t.gap()
+		if c.Confirmed {
 			label, sign = "confirmed:", finding.Broken
 		}
 		t.line("%s %s %s (the %s link)", t.mark(sign), t.paint(bold, label), c.Title, string(c.Link))
@@ -39,7 +40,8 @@ func Explanation(w io.Writer, e *finding.Explanation, opts TextOptions) error {
 
 func (t *text) causes(e *finding.Explanation, causes []finding.Cause, verbose bool) {
 	for i, c := range causes {
-		if t.gap(); i == shown && !verbose {
+		t.gap()
+		if i == shown && !verbose {
 			var ids []string
 			for _, other := range causes[i:] {
 				ids = append(ids, other.Rule)
@@ -92,7 +94,11 @@ func Access(w io.Writer, all []finding.Access, inColour bool) error {
 			t.line("    %s", t.paint(dim, "through "+trust.Issuer+", at "+trust.Location.String()))
 			t.jobs(trust.Jobs)
 			for _, account := range trust.Accounts {
-				t.line("    %s ServiceAccount %s/%s", t.mark(map[bool]finding.Status{true: finding.OK, false: finding.Unknown}[account.Sure]), account.Namespace, account.Name)
+				status := finding.Unknown
+				if account.Sure {
+					status = finding.OK
+				}
+				t.line("    %s ServiceAccount %s/%s", t.mark(status), account.Namespace, account.Name)
 				for _, ref := range account.Workloads {
 					t.line("        %s uses it", name(ref))
 				}
@@ -114,7 +120,9 @@ func Access(w io.Writer, all []finding.Access, inColour bool) error {
 // jobs writes those that a trust lets in.
 func (t *text) jobs(all []finding.Job) {
 	for _, job := range all {
-		status, title, verb := finding.Unknown, name(job.Workload), "could use it"
+		status := finding.Unknown
+		title := name(job.Workload)
+		verb := "could use it"
 		if job.Sure {
 			status = finding.OK
 		}

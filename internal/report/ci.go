@@ -16,7 +16,11 @@ import (
 func advice(f finding.Finding) string {
 	text := Plain(f.Message)
 	if f.Symptom != "" {
-		text += "\nYou " + map[bool]string{true: "will", false: "may"}[f.Severity == finding.Error] + " see: " + Plain(f.Symptom)
+		verb := "may"
+		if f.Severity == finding.Error {
+			verb = "will"
+		}
+		text += "\nYou " + verb + " see: " + Plain(f.Symptom)
 	}
 	return text + "\nFix: " + Plain(f.Fix)
 }
@@ -122,7 +126,8 @@ var sarifLiteral = strings.NewReplacer("](", "] (")
 // SARIF writes the findings in version 2.1.0 of that format.
 func SARIF(w io.Writer, r *finding.Report, catalog []*finding.Rule, version string, fromTop FromTop) error {
 	run := sarifRun{Columns: "unicodeCodePoints", Results: []sarifResult{}}
-	run.Tool.Driver.Name, run.Tool.Driver.Version = "idpath", version
+	run.Tool.Driver.Name = "idpath"
+	run.Tool.Driver.Version = version
 	for _, rule := range catalog {
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRule{rule.ID, sarifText{rule.Title}, sarifText{rule.Doc}, sarifText{rule.Doc}})
 	}
@@ -134,7 +139,8 @@ func SARIF(w io.Writer, r *finding.Report, catalog []*finding.Rule, version stri
 		}
 		for n, related := range f.Related {
 			place := sarifPlace(related.Location, fromTop)
-			place.ID, place.Message = n+1, &sarifText{sarifLiteral.Replace(Plain(cmp.Or(related.Message, "related")))}
+			place.ID = n + 1
+			place.Message = &sarifText{sarifLiteral.Replace(Plain(cmp.Or(related.Message, "related")))}
 			result.Related = append(result.Related, place)
 		}
 		run.Results = append(run.Results, result)

@@ -57,7 +57,8 @@ func excerptOf(source Source, f finding.Finding) excerpt {
 		}
 	}
 	shown := strings.TrimRight(line.String(), " \t\r\n")
-	start, end = min(shifted(line, start, false), len(shown)), min(shifted(line, end, true), len(shown))
+	start = min(shifted(line, start, false), len(shown))
+	end = min(shifted(line, end, true), len(shown))
 	e := excerpt{shown[:start], shown[start:end], shown[end:]}
 	switch {
 	case utf8.RuneCountInString(shown) <= longestLine:

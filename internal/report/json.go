@@ -36,7 +36,8 @@ func Findings(w io.Writer, r *finding.Report) error {
 			return err
 		}
 		_, _ = out.WriteString(separator + strings.ReplaceAll(strings.TrimSpace(text.String()), "\n", "\n    "))
-		if separator = ",\n    "; i == len(r.Paths)-1 {
+		separator = ",\n    "
+		if i == len(r.Paths)-1 {
 			tail = "\n  " + tail
 		}
 	}

@@ -8,7 +8,9 @@ import (
 
 // Migration writes the workloads, grouped by how far they have come.
 func Migration(w io.Writer, m *finding.Migration, inColour bool) error {
-	t, counts, alike := &text{page: page{colour: inColour}}, map[string]int{}, map[string]int{}
+	t := &text{page: page{colour: inColour}}
+	counts := map[string]int{}
+	alike := map[string]int{}
 	for _, move := range m.Workloads {
 		counts[move.Status]++
 		alike[moveTitle(move)]++

@@ -115,7 +115,8 @@ func (t *text) header(p finding.Path, links bool) {
 	t.line("%s %s", t.mark(p.Status), t.paint(bold, t.title(p)+snapshotsOf(p)))
 	var row []string
 	for _, v := range p.Links {
-		if row = append(row, string(t.mark(v.Status))+" "+string(v.Link)); t.verbose {
+		row = append(row, string(t.mark(v.Status))+" "+string(v.Link))
+		if t.verbose {
 			t.line("  %s %-14s  %s", t.mark(v.Status), string(v.Link), v.Detail+strings.TrimSuffix(" ["+strings.Join(v.Sources, ", ")+"]", " []"))
 		}
 		if t.verbose && v.Needs != "" {
@@ -142,7 +143,8 @@ func (t *text) header(p finding.Path, links bool) {
 func (t *text) errors() {
 	var last []int
 	for _, f := range t.sorted(finding.Error) {
-		if t.gap(); !slices.Equal(f.Paths, last) {
+		t.gap()
+		if !slices.Equal(f.Paths, last) {
 			for i, at := range f.Paths {
 				if i == shown && !t.verbose {
 					t.line("  and %s more", plural(len(f.Paths)-i, "path"))
@@ -169,7 +171,8 @@ func (t *text) warnings() {
 	count := map[string]int{}
 	var cut []string
 	for _, f := range t.sorted(finding.Warning) {
-		if count[f.Rule]++; count[f.Rule] <= shown || t.verbose {
+		count[f.Rule]++
+		if count[f.Rule] <= shown || t.verbose {
 			t.gap()
 			f.Message += t.environmentsOf(f)
 			t.finding(f, t.paint(yellow, "warning:"))
@@ -292,7 +295,8 @@ func (t *text) summary() {
 			}
 		}
 		slices.Sort(all)
-		if all = slices.Compact(all); len(all) > shown {
+		all = slices.Compact(all)
+		if len(all) > shown {
 			all = append(all[:shown], fmt.Sprintf("and %d more (--verbose)", len(all)-shown))
 		}
 		t.line("%s", t.paint(dim, "assumed: "+strings.Join(all, "; ")))

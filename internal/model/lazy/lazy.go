@@ -51,8 +51,6 @@ func (r *Regexp) FindStringSubmatch(s string) []string { return r.Get().FindStri
 
 func (r *Regexp) FindStringSubmatchIndex(s string) []int { return r.Get().FindStringSubmatchIndex(s) }
 
-func (r *Regexp) FindAll(b []byte, n int) [][]byte { return r.Get().FindAll(b, n) }
-
 func (r *Regexp) FindAllSubmatch(b []byte, n int) [][][]byte { return r.Get().FindAllSubmatch(b, n) }
 
 func (r *Regexp) FindAllSubmatchIndex(b []byte, n int) [][]int {

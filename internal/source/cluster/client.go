@@ -61,7 +61,10 @@ func Connect(ctx context.Context, rules *clientcmd.ClientConfigLoadingRules, ove
 		c.names = append(c.names, name)
 	}
 	config = dynamic.ConfigFor(config)
-	config.UserAgent, config.QPS, config.Timeout, config.WarningHandler = "idpath", -1, cmp.Or(config.Timeout, defaultTimeout), rest.NoWarnings{}
+	config.UserAgent = "idpath"
+	config.QPS = -1
+	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
+	config.WarningHandler = rest.NoWarnings{}
 	var served struct {
 		Groups []struct {
 			Name     string
@@ -163,7 +166,8 @@ func (c *Client) pages(ctx context.Context, q query, version string, visit func(
 		for _, item := range page.Items {
 			visit(item)
 		}
-		if next = page.Metadata.Continue; next == "" || q.onePage {
+		next = page.Metadata.Continue
+		if next == "" || q.onePage {
 			return next == "", nil
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/idpath/idpath/internal/cloud/azure"
 	"github.com/idpath/idpath/internal/model/hint"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
@@ -32,8 +33,8 @@ var (
 	}
 	// AAD Pod Identity matches across namespaces.
 	podIdentity = []inventory.Watch{
-		{Group: "aadpodidentity.k8s.io", Kind: "AzureIdentity", Resource: "azureidentities"},
-		{Group: "aadpodidentity.k8s.io", Kind: "AzureIdentityBinding", Resource: "azureidentitybindings"},
+		{Group: azure.PodIdentityGroup, Kind: "AzureIdentity", Resource: "azureidentities"},
+		{Group: azure.PodIdentityGroup, Kind: "AzureIdentityBinding", Resource: "azureidentitybindings"},
 	}
 )
 
@@ -123,7 +124,10 @@ func (r *Reader) readObjects(ctx context.Context, q query) bool {
 }
 
 func (r *Reader) begin() {
-	r.objects, r.owners, r.running, r.listed = map[key]*inventory.Object{}, map[key]key{}, map[key][]*inventory.Instance{}, map[string]bool{}
+	r.objects = map[key]*inventory.Object{}
+	r.owners = map[key]key{}
+	r.running = map[key][]*inventory.Instance{}
+	r.listed = map[string]bool{}
 	r.Unit = &inventory.Unit{Dir: "context " + r.Context}
 }
 
@@ -133,7 +137,8 @@ func (r *Reader) ReadSurroundings(ctx context.Context) *inventory.Inventory {
 	r.readWebhooks(ctx)
 	var homes []string
 	for _, w := range slices.Concat(r.Custom, podIdentity) {
-		if r.readObjects(ctx, query{Watch: w}); len(r.versions[w.Group]) > 0 {
+		r.readObjects(ctx, query{Watch: w})
+		if len(r.versions[w.Group]) > 0 {
 			homes = append(homes, w.Homes...)
 		}
 	}
@@ -235,7 +240,8 @@ func (r *Reader) readChosen(ctx context.Context) (selector string, err error) {
 		}
 		r.addPod(found)
 	case r.owners[k] != key{}:
-		r.Kind, r.Name = strings.ToLower(r.owners[k].kind), r.owners[k].name
+		r.Kind = strings.ToLower(r.owners[k].kind)
+		r.Name = r.owners[k].name
 		return r.readChosen(ctx)
 	}
 	var terms []string
@@ -275,7 +281,8 @@ func (r *Reader) Inventory() *inventory.Inventory {
 	}
 	for _, k := range slices.SortedFunc(maps.Keys(r.objects), order) {
 		o := r.objects[k]
-		o.Running, o.Chosen = r.instances(k), o.Chosen || r.Name == k.name && strings.EqualFold(k.kind, strings.TrimSuffix(r.Kind, "s"))
+		o.Running = r.instances(k)
+		o.Chosen = o.Chosen || r.Name == k.name && strings.EqualFold(k.kind, strings.TrimSuffix(r.Kind, "s"))
 		inv.Objects = append(inv.Objects, o)
 	}
 	slices.SortFunc(inv.Gaps, func(a, b *inventory.Gap) int { return strings.Compare(a.What+a.Reason, b.What+b.Reason) })

@@ -61,7 +61,8 @@ func (b *budget) pay(values ...cty.Value) bool {
 
 // descend takes a step into something that may recur. A stack that overflows cannot be recovered.
 func (b *budget) descend() bool {
-	if b.nesting++; b.nesting > maxNesting {
+	b.nesting++
+	if b.nesting > maxNesting {
 		b.spend(maxSteps + 1)
 	}
 	return b.spend(1)
@@ -99,7 +100,8 @@ func weigh(v cty.Value, limit int) int {
 		if key.Type() == cty.String {
 			weight += len(key.AsString()) / bytesPerStep
 		}
-		if weight += weigh(item, limit-weight); weight > limit {
+		weight += weigh(item, limit-weight)
+		if weight > limit {
 			break
 		}
 	}
