@@ -32,7 +32,8 @@ func (g *Grant) Access(ctx context.Context, start *Draft, chosen engine.Selectio
 	g.OnlyAccess = true
 	g.Identity = w.Symbols.Show(target.Address)
 	left, err := g.takeDenials(w, cloud.Name, target)
-	if err = cmp.Or(err, g.checkRequest(cloud)); err != nil {
+	err = cmp.Or(err, g.checkRequest(cloud))
+	if err != nil {
 		return nil, nil, err
 	}
 	j := &job{Request: g.Request, object: objectKey(p.Object), root: target.Unit.Top().Dir}
@@ -65,8 +66,11 @@ func signedIn(w *check.World, chosen engine.Selection) (*kube.SignIn, error) {
 	}
 	switch len(found) {
 	case 0:
+		if err := chosen.InView(w); err != nil {
+			return nil, err
+		}
 		return nil, hint.With(errors.New("nothing in view called "+chosen.Workload+" signs in as an identity that is in view"),
-			"to give it one, add --identity NAME; idpath check lists the workloads")
+			"to give it one, add --identity NAME; if it has one, add the Terraform that declares that to the paths")
 	case 1:
 		return found[0], nil
 	}

@@ -17,10 +17,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/idpath/idpath/internal/cloud/aws"
+	"github.com/idpath/idpath/internal/cloud/azure"
 	"github.com/idpath/idpath/internal/engine"
 	"github.com/idpath/idpath/internal/model/hint"
 	"github.com/idpath/idpath/internal/model/lazy"
 	"github.com/idpath/idpath/internal/model/redact"
+	"github.com/idpath/idpath/internal/shell"
 	"github.com/idpath/idpath/internal/signin/emulator"
 	"github.com/idpath/idpath/internal/signin/rehearsal"
 	"github.com/idpath/idpath/internal/signin/sandbox"
@@ -39,20 +42,21 @@ type rehearseFlags struct {
 func rehearseCommand(p Process) *cobra.Command {
 	f := &rehearseFlags{}
 	cmd := &cobra.Command{
-		Use:   "rehearse [PATH...] -w KIND/NAME -- COMMAND [ARG...]",
-		Short: "Run a program as a pod would, against a local cloud built from the files",
-		Long: `Run a program with the variables and token that a workload's pod would get, against a strict local
-cloud that holds the identities and trusts in the files. It needs no cluster or cloud account.
-
-The program gets none of your credentials, and on Linux it can reach nothing but that cloud.
-For a tofu-controller object, Terraform runs in a copy of the stack, with the runner's backend and variables.
-
-Exit status: the program's; 124 after --timeout; 1 if the pod or its role could not even be created.`,
-		Example: `  idpath rehearse . -w deploy/api -- idpath probe
+		Use:   "rehearse [PATH...] -w KIND/NAME [flags] -- COMMAND [ARG...]",
+		Short: "Run a program as its pod would, against a local cloud built from the files",
+		Example: `  idpath rehearse . -w deploy/api -- idpath probe    # does the sign-in work?
   idpath rehearse . -w sa/api -n shop -- aws sts get-caller-identity
   idpath rehearse . -w tf/network --blob http://127.0.0.1:10000 --timeout 1m -- tofu init`,
+		Long: `The program gets the variables and token that the pod would get, and none of your credentials.
+On Linux it can reach nothing but the local cloud, so no cluster or cloud account is needed.
+For a tofu-controller object, Terraform runs in a copy of the stack, with the runner's settings.
+
+Exit status: the program's; 124 after --timeout; 1 if the pod or its role could not even be created.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dash := cmd.ArgsLenAtDash()
+			if dash < 0 && len(args) > 1 && f.Workload != "" {
+				return hint.With(errors.New("rehearse needs -- before its command"), "write it as in "+shell.Command("idpath rehearse . -w", f.Workload)+" -- idpath probe")
+			}
 			if dash < 0 || dash == len(args) || f.Workload == "" {
 				return hint.With(errors.New("rehearse needs a workload and a command"),
 					"write it as in idpath rehearse . -w deploy/api -- idpath probe")
@@ -76,12 +80,13 @@ func (f *rehearseFlags) run(ctx context.Context, p Process, paths, args []string
 	if err != nil {
 		return err
 	}
-	w, err := engine.ReadOne(ctx, f.options(p, paths))
+	o := f.options(p, paths)
+	w, err := engine.ReadOne(ctx, o)
 	if err != nil {
 		return err
 	}
 	p.secrets = redact.Known{w.Symbols}
-	plan, pod, predictions, err := f.actAs(p, w, "")
+	plan, pod, predictions, err := f.actAs(ctx, p, o, w, "")
 	if err != nil {
 		return err
 	}
@@ -119,13 +124,13 @@ func (f *rehearseFlags) run(ctx context.Context, p Process, paths, args []string
 }
 
 // The addresses inside the sandbox: the proxy, the metadata service and the Pod Identity agent.
-var sandboxed = []string{"127.0.0.1:8170", "169.254.169.254:80", "169.254.170.23:80"}
+var sandboxed = []string{"127.0.0.1:8170", "169.254.169.254:80", aws.AgentIPv4 + ":80"}
 
 // Where the clouds' tools keep sign-ins: under the home folder, or where a variable says.
 var (
 	homeCaches     = []string{".aws", ".azure", ".Azure", ".azd", ".IdentityService", ".config/gcloud", ".boto", ".gsutil", ".kube", ".terraform.d/credentials.tfrc.json"}
 	cacheVariables = []string{
-		"AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE", "AZURE_CONFIG_DIR", "AZURE_FEDERATED_TOKEN_FILE",
+		"AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", aws.EnvTokenFile, "AZURE_CONFIG_DIR", azure.EnvTokenFile,
 		"AZURE_CLIENT_CERTIFICATE_PATH", "CLOUDSDK_CONFIG", "GOOGLE_APPLICATION_CREDENTIALS", "KUBECONFIG",
 	}
 )
@@ -169,7 +174,9 @@ func (f *rehearseFlags) environ(p Process, stage *rehearsal.Stage, address strin
 	env := stage.Env(address, !f.noIsolation)
 	env["HOME"] = stage.Home()
 	if runtime.GOOS == "windows" {
-		env["USERPROFILE"], env["APPDATA"], env["TEMP"] = stage.Home(), stage.Home(), stage.Home()
+		env["USERPROFILE"] = stage.Home()
+		env["APPDATA"] = stage.Home()
+		env["TEMP"] = stage.Home()
 	}
 	for _, entry := range p.Environ {
 		if name, value, _ := strings.Cut(entry, "="); inherited.MatchString(name) {
@@ -178,7 +185,8 @@ func (f *rehearseFlags) environ(p Process, stage *rehearsal.Stage, address strin
 	}
 	for _, entry := range f.env {
 		name, value, given := strings.Cut(entry, "=")
-		if env[name] = value; !given {
+		env[name] = value
+		if !given {
 			env[name] = p.getenv(name)
 		}
 	}
@@ -202,7 +210,8 @@ func (a *attempts) add(e emulator.Event) {
 	if a.counts == nil {
 		a.counts = map[emulator.Event]int{}
 	}
-	if a.counts[e]++; a.counts[e] == 1 {
+	a.counts[e]++
+	if a.counts[e] == 1 {
 		a.events = append(a.events, e)
 	}
 }

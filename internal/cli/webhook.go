@@ -41,10 +41,12 @@ type webhookFlags struct {
 func webhookCommand(p Process) *cobra.Command {
 	f := &webhookFlags{like: newChoice(azure.LastFixedPath.String(), azure.MovedPath.String())}
 	cmd := &cobra.Command{
-		Use:   "webhook",
-		Short: "Serve admission: warn of broken links at kubectl apply, and inject identity into pods",
-		Long: `Serve the admission routes /warn, /inject/terraform, /inject/azure and /inject/aws over TLS. The cluster's webhook
-configurations decide which are used; the chart in deploy/chart writes those.`,
+		Use:     "webhook",
+		Short:   "Warn of broken links at kubectl apply, and inject identity into pods",
+		Example: `  idpath webhook --kubeconfig ~/.kube/config --cert-dir certs`,
+		Long: `It serves the admission routes /warn, /inject/terraform, /inject/azure and /inject/aws over TLS.
+The cluster's webhook configurations decide which are used. The chart in deploy/chart runs this
+command in a cluster, and writes those.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context(), p) },
 	}
@@ -85,7 +87,8 @@ func (f *webhookFlags) run(ctx context.Context, p Process) (err error) {
 	case f.AWS.Seconds < 600:
 		return errors.New("--aws-token-seconds must be 600 or more, or the API server would refuse the pods")
 	}
-	f.Azure.Version, f.Log = semver.Tag(f.like.value).Max, slog.NewJSONHandler(p.Stderr, nil)
+	f.Azure.Version = semver.Tag(f.like.value).Max
+	f.Log = slog.NewJSONHandler(p.Stderr, nil)
 	f.AzureProxyImage = cmp.Or(f.AzureProxyImage, azure.ImageRegistry+"/proxy:v"+f.like.value)
 	f.AzureProxyInitImage = cmp.Or(f.AzureProxyInitImage, azure.ImageRegistry+"/proxy-init:v"+f.like.value)
 	if f.Config, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(f.kube.rules(p), &f.kube.overrides).ClientConfig(); err != nil {

@@ -115,7 +115,8 @@ func (t *text) header(p finding.Path, links bool) {
 	t.line("%s %s", t.mark(p.Status), t.paint(bold, t.title(p)+snapshotsOf(p)))
 	var row []string
 	for _, v := range p.Links {
-		if row = append(row, string(t.mark(v.Status))+" "+string(v.Link)); t.verbose {
+		row = append(row, string(t.mark(v.Status))+" "+string(v.Link))
+		if t.verbose {
 			t.line("  %s %-14s  %s", t.mark(v.Status), string(v.Link), v.Detail+strings.TrimSuffix(" ["+strings.Join(v.Sources, ", ")+"]", " []"))
 		}
 		if t.verbose && v.Needs != "" {
@@ -142,7 +143,8 @@ func (t *text) header(p finding.Path, links bool) {
 func (t *text) errors() {
 	var last []int
 	for _, f := range t.sorted(finding.Error) {
-		if t.gap(); !slices.Equal(f.Paths, last) {
+		t.gap()
+		if !slices.Equal(f.Paths, last) {
 			for i, at := range f.Paths {
 				if i == shown && !t.verbose {
 					t.line("  and %s more", plural(len(f.Paths)-i, "path"))
@@ -169,7 +171,8 @@ func (t *text) warnings() {
 	count := map[string]int{}
 	var cut []string
 	for _, f := range t.sorted(finding.Warning) {
-		if count[f.Rule]++; count[f.Rule] <= shown || t.verbose {
+		count[f.Rule]++
+		if count[f.Rule] <= shown || t.verbose {
 			t.gap()
 			f.Message += t.environmentsOf(f)
 			t.finding(f, t.paint(yellow, "warning:"))
@@ -292,7 +295,8 @@ func (t *text) summary() {
 			}
 		}
 		slices.Sort(all)
-		if all = slices.Compact(all); len(all) > shown {
+		all = slices.Compact(all)
+		if len(all) > shown {
 			all = append(all[:shown], fmt.Sprintf("and %d more (--verbose)", len(all)-shown))
 		}
 		t.line("%s", t.paint(dim, "assumed: "+strings.Join(all, "; ")))
@@ -303,7 +307,7 @@ func (t *text) summary() {
 // count is the report in one line.
 func count(r *finding.Report) string {
 	if isQuiet(r) {
-		return "no sign-in changes; " + plural(r.Baseline.Paths, "path") + " as " + earlier(r.Baseline)
+		return "no sign-in changes; " + plural(r.Baseline.Paths, "path") + " " + earlier(r.Baseline)
 	}
 	line := fmt.Sprintf("%d broken, %d unknown, %d ok", r.Count(finding.Broken), r.Count(finding.Unknown), r.Count(finding.OK))
 	// An end that is wrong alone breaks no path.
@@ -317,7 +321,7 @@ func count(r *finding.Report) string {
 		line += fmt.Sprintf("; %d suppressed", n)
 	}
 	if b := r.Baseline; b != nil {
-		line += "; " + plural(b.Paths, "path") + " and " + plural(b.Findings, "finding") + " as " + earlier(b)
+		line += "; " + plural(b.Paths, "path") + " and " + plural(b.Findings, "finding") + " " + earlier(b)
 	}
 	if c := r.Coverage; c != nil && c.Found > 0 {
 		line += fmt.Sprintf("; %d of %s judged", c.Judged, plural(c.Found, "identity setting"))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/idpath/idpath/internal/check"
 	"github.com/idpath/idpath/internal/check/kube"
+	"github.com/idpath/idpath/internal/cloud/aws"
 	"github.com/idpath/idpath/internal/model/finding"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
@@ -16,7 +17,11 @@ func fallbackNodes(p *kube.SignIn) []*inventory.NodeGroup {
 	mustSignIn := slices.ContainsFunc(p.Needs, func(need check.Access) bool { return need.Feature == "" })
 	hasNone := p.Asked.Text == "" && p.Association == nil && p.NearMiss == nil && p.Presence == kube.Found &&
 		p.ServiceAccount.Annotations().Get(inventory.AWSRoleARN).Kind == inventory.Absent // an empty one has its own rule
-	if !p.Recognised || !mustSignIn || !hasNone || !p.Native() || !p.Cluster.Declared || p.Cluster.Snapshot() != nil || p.Cluster.Managed != sym.No || mayHaveOwnCredentials(p) {
+	if !p.Recognised || !mustSignIn || !hasNone || !p.Native() {
+		return nil
+	}
+	nodesAreInView := p.Cluster.Declared && p.Cluster.Snapshot() == nil && p.Cluster.Managed == sym.No
+	if !nodesAreInView || mayHaveOwnCredentials(p) {
 		return nil
 	}
 	groups := check.Filter(p.World.NodeGroups, func(g *inventory.NodeGroup) bool {
@@ -42,7 +47,7 @@ func mayHaveOwnCredentials(p *kube.SignIn) bool {
 		}) || slices.ContainsFunc(p.Pod.Main().Mounts, func(m inventory.Mount) bool { return strings.Contains(m.Path, ".aws") })
 }
 
-var credentialVariables = []string{"AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_CONTAINER_CREDENTIALS_FULL_URI"}
+var credentialVariables = []string{"AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", aws.EnvAgentURI}
 
 // nodePolicies are those that the EKS user guide gives every node. None allows what a known program needs.
 var nodePolicies = []string{

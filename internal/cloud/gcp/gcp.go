@@ -61,7 +61,7 @@ func (p Principal) Selects(m *sym.Matcher, member string) sym.Tri {
 		return m.Match(account, p.Namespace+"/"+p.Name).And(pool(written))
 	}
 	scheme, rest, _ := strings.Cut(member, "://iam.googleapis.com/projects/")
-	number, rest, isPool := strings.Cut(rest, "/locations/global/workloadIdentityPools/")
+	number, rest, isPool := strings.Cut(rest, pools)
 	if !isPool {
 		// Only a member with unknown parts could still turn out to be one of the forms.
 		if m.Known(member) || strings.Contains(member, "@") {
@@ -209,8 +209,10 @@ func tolerates(t *sym.Table, pod *inventory.Pod, taint inventory.Taint) sym.Tri 
 	tolerations := pod.Spec.Get("tolerations")
 	if slices.ContainsFunc(tolerations.Items, func(n *inventory.Node) bool {
 		exists := n.String("operator") == "Exists"
-		return (n.String("key") == taint.Key || exists && n.String("key") == "") && (exists || n.String("value") == taint.Value) &&
-			(n.String("effect") == "" || strings.EqualFold(n.String("effect"), taint.Effect))
+		keyFits := n.String("key") == taint.Key || exists && n.String("key") == ""
+		valueFits := exists || n.String("value") == taint.Value
+		effectFits := n.String("effect") == "" || strings.EqualFold(n.String("effect"), taint.Effect)
+		return keyFits && valueFits && effectFits
 	}) {
 		return sym.Yes
 	}

@@ -65,7 +65,8 @@ func Read(fs *files.FS, path string, knows func(rule string) bool) (*Config, err
 		return nil, hint.With(fmt.Errorf("%s:1:1: it must be one YAML document", fs.Rel(path)), "start it with version: "+Version)
 	}
 	p, doc := &parser{fs: fs, dir: filepath.Dir(path)}, docs[0]
-	if v := doc.Get("version"); v.Text != Version {
+	// A line that a report offers must work as a whole file, so one with no version is of the first.
+	if v := doc.Get("version"); v.Kind > inventory.Null && v.Text != Version {
 		p.fail(v.Origin, "this idpath reads only files that say version: "+Version)
 		return nil, p.errs[0]
 	}
@@ -96,6 +97,8 @@ func (p *parser) fail(at inventory.Origin, problem string) {
 func (p *parser) fields(n *inventory.Node, names ...string) {
 	if n.Kind != inventory.Map && n.Kind > inventory.Null {
 		p.fail(n.Origin, "this must be a map of names to values")
+		// What is no map is read on as an empty one. Left as text, it would seem to hold every field.
+		*n = inventory.Node{Kind: inventory.Null, Key: n.Key, Origin: n.Origin}
 		return
 	}
 	for _, item := range n.Items {

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"encoding/base64"
+	"slices"
 	"strings"
 
 	"github.com/idpath/idpath/internal/model/sym"
@@ -153,7 +154,7 @@ func NewObject(doc *Node, meta Meta, namespace Value) *Object {
 	}
 	if path, ok := podTemplates[o.Group+"/"+o.Kind]; ok {
 		o.Pod = NewPod(doc.Get(path...))
-		o.Pod.Path = strings.Join(append(path[:len(path):len(path)], "metadata"), ".")
+		o.Pod.Path = strings.Join(append(slices.Clip(path), "metadata"), ".")
 	}
 	return o
 }
@@ -182,7 +183,8 @@ func (o *Object) Entry(key string) Value {
 		v = plain
 	} else if o.Kind == "Secret" && v.Set == sym.Yes {
 		plain, err := base64.StdEncoding.DecodeString(v.Text)
-		if v.Text = string(plain); err != nil {
+		v.Text = string(plain)
+		if err != nil {
 			v.Text = sym.Anything // encrypted, or a placeholder
 		}
 	}

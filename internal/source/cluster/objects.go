@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/idpath/idpath/internal/cloud/aws"
+	"github.com/idpath/idpath/internal/cloud/azure"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
 )
@@ -69,7 +71,8 @@ func dropDefaults(v any) {
 	object, _ := v.(map[string]any)
 	for key, field := range object {
 		items, isList := field.([]any)
-		if dropDefaults(field); !isList {
+		dropDefaults(field)
+		if !isList {
 			continue
 		}
 		object[key] = slices.DeleteFunc(items, func(item any) bool {
@@ -134,7 +137,7 @@ type container struct {
 }
 
 // injected are the variables that say which identity a container was given.
-var injected = []string{"AZURE_CLIENT_ID", "AZURE_FEDERATED_TOKEN_FILE", "AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"}
+var injected = []string{azure.EnvClientID, azure.EnvTokenFile, aws.EnvRoleARN, aws.EnvTokenFile, aws.EnvAgentTokenFile}
 
 func (r *Reader) addPod(item json.RawMessage) {
 	var pod struct {
@@ -151,15 +154,18 @@ func (r *Reader) addPod(item json.RawMessage) {
 	// A pod whose workload was not read stands for it.
 	if r.objects[owner] == nil && owner.kind != "Terraform" && (!ended || owner == own) {
 		o := r.newObject("v1", pods.Kind, own, item)
-		o.Kind, o.Name.Text, o.Admitted, r.objects[owner] = owner.kind, owner.name, true, o
+		o.Kind = owner.kind
+		o.Name.Text = owner.name
+		o.Admitted = true
+		r.objects[owner] = o
 	}
 	if ended {
 		return
 	}
 	// NodePool holds the node's name until the nodes have been read.
 	instance := &inventory.Instance{Name: own.name, Account: pod.Spec.ServiceAccountName, NodePool: pod.Spec.NodeName, Origin: inventory.Pos{Object: own.String(), Field: "spec.containers"}}
-	for i, c := range append(pod.Spec.InitContainers, pod.Spec.Containers...) {
-		made := inventory.InstanceContainer{Name: c.Name, Init: i < len(pod.Spec.InitContainers)}
+	for _, c := range append(pod.Spec.InitContainers, pod.Spec.Containers...) {
+		made := inventory.InstanceContainer{Name: c.Name}
 		for _, e := range c.Env {
 			if !slices.Contains(injected, e.Name) {
 				continue
@@ -167,7 +173,8 @@ func (r *Reader) addPod(item json.RawMessage) {
 			if made.Env == nil {
 				made.Env = map[string]string{}
 			}
-			if made.Env[e.Name] = e.Value; e.ValueFrom != nil {
+			made.Env[e.Name] = e.Value
+			if e.ValueFrom != nil {
 				made.Env[e.Name] = sym.Anything
 			}
 		}

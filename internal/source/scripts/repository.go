@@ -74,7 +74,6 @@ func (j *jobReading) repositoryAt(top string, workflows []*file) *repository {
 	switch stated := j.Stated.Repository; {
 	case stated.Text != "":
 		r.name(stated.Text, inventory.NamedExactly, "the settings say")
-		r.Origin = stated.Origin
 	case j.getenv("GITHUB_REPOSITORY") != "" && filepath.Clean(j.getenv("GITHUB_WORKSPACE")) == top:
 		r.name(j.getenv("GITHUB_REPOSITORY"), inventory.NamedExactly, "GITHUB_REPOSITORY says")
 		r.ID = cmp.Or(j.getenv("GITHUB_REPOSITORY_ID"), r.ID)
@@ -108,7 +107,8 @@ func (j *jobReading) nameByHints(r *repository, workflows string) {
 	for _, m := range ownName.FindAllStringSubmatch(workflows, -1) {
 		names = append(names, m[1])
 	}
-	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) == 1 {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	if len(names) == 1 {
 		r.name(names[0], inventory.NamedByHint, "a condition in its workflows says")
 		return
 	}
@@ -147,7 +147,6 @@ func (j *jobReading) nameByTerraform(r *repository, workflows string) {
 	}
 	r.NamedBy = inventory.NamedByTerraform
 	r.Source = found.Address + " says"
-	r.Origin = found.Repository.Origin
 }
 
 // owns reports whether something that Terraform makes for an owner and a repository is this one's. Either may be absent.

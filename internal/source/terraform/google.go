@@ -21,7 +21,7 @@ var gkeAttributes = attributes{
 		return "projects/" + b.Attr("project") + "/locations/" + b.Attr("location") + "/clusters/" + b.Attr("name")
 	},
 	"workload_identity_config.0.workload_pool": func(b *eval.Block) any {
-		return cmp.Or(workloadPool(b).Text, b.Attr("project")+".svc.id.goog")
+		return cmp.Or(workloadPool(b).Text, b.Attr("project")+gcp.PoolSuffix)
 	},
 }
 
@@ -164,7 +164,8 @@ func googleGrantReader(resourceType string) func(*reader, *eval.Block) {
 		bindings := []*inventory.Node{b.Args()}
 		if m[2] == "policy" {
 			doc, _ := manifest.Document(r.Symbols, b.Arg("policy_data")) // one that does not parse comes back unknown
-			if bindings = doc.Each("bindings"); doc.Get("bindings").Rest() != "" {
+			bindings = doc.Each("bindings")
+			if doc.Get("bindings").Rest() != "" {
 				bindings = append(bindings, inventory.Text(doc.Get("bindings").Rest(), doc.Origin).Node(""))
 			}
 		}

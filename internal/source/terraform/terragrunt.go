@@ -173,9 +173,7 @@ func (r *reader) unitResolver(u *eval.Unit, w *workingFolder, from eval.UnitSour
 	return func(c eval.Call) eval.Resolution {
 		if remote != nil && c.Key == remote.Key {
 			c.Offered = true
-			found := r.resolve(c, func() map[string]installedModule { return nil })
-			found.Reason = strings.TrimSuffix(found.Reason, ", or run terraform init")
-			return found
+			return r.resolve(c, func() map[string]installedModule { return nil })
 		}
 		if remote != nil {
 			c.Key = strings.TrimPrefix(c.Key, remote.Key+".")
@@ -224,7 +222,8 @@ const nullsFile = ".terragrunt-null-vars.auto.tfvars.json"
 func (r *reader) unitVariables(u *eval.Unit, w *workingFolder, in Inputs, opts *eval.Options) {
 	inputs, nulls, open := u.Inputs()
 	environment, flags := u.Arguments()
-	opts.Variables, opts.OpenVariables = slices.Concat(inputs, in.Environment, environment), open
+	opts.Variables = slices.Concat(inputs, in.Environment, environment)
+	opts.OpenVariables = open
 	load := func(name string, optional bool, at inventory.Pos) {
 		path := files.Join(u.Dir, name)
 		if !r.FS.IsFile(path) && filepath.IsLocal(name) {

@@ -15,7 +15,7 @@ import (
 // A step is an expression, a value that is built or looked at, or bytesPerStep of text. Values share their parts,
 // so one is paid for in full wherever it is stored: then nothing that walks it later can cost more than was paid.
 
-// Limits, each far above what real configurations use. docs/safety.md states them.
+// Limits, each far above what real configurations use. docs/limits.md states them.
 const (
 	maxSteps     = 4_000_000 // in one root
 	maxNesting   = 10_000    // of expressions, through the references between them
@@ -61,7 +61,8 @@ func (b *budget) pay(values ...cty.Value) bool {
 
 // descend takes a step into something that may recur. A stack that overflows cannot be recovered.
 func (b *budget) descend() bool {
-	if b.nesting++; b.nesting > maxNesting {
+	b.nesting++
+	if b.nesting > maxNesting {
 		b.spend(maxSteps + 1)
 	}
 	return b.spend(1)
@@ -99,7 +100,8 @@ func weigh(v cty.Value, limit int) int {
 		if key.Type() == cty.String {
 			weight += len(key.AsString()) / bytesPerStep
 		}
-		if weight += weigh(item, limit-weight); weight > limit {
+		weight += weigh(item, limit-weight)
+		if weight > limit {
 			break
 		}
 	}
