@@ -104,6 +104,7 @@ type doubt struct {
 	Reason string `json:"reason"`
 	Flag   string `json:"flag,omitzero"`
 	Fields string `json:"fields,omitzero"`
+	Values string `json:"values,omitzero"`
 }
 
 type toggle struct {
