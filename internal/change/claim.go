@@ -69,7 +69,7 @@ func (c *claim) covers(change effect.Change) right {
 	case thing.Form == inventory.RootSetting:
 		owner = beside
 	case thing.Carrier:
-		// What it carries is judged where that is made.
+		// It only carries other things, and each of those is judged as a thing of its own.
 		owner = own
 	}
 	switch {

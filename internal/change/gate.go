@@ -76,7 +76,7 @@ func (g *gate) compare(ctx context.Context, before, after *checked) {
 		inventories = append(inventories, r.after.Inventory)
 	}
 	names := effect.NewNames(inventories)
-	// Claims come first in every environment, since an echo in one may be of a claim in a later one.
+	// Match claims in all environments first: a change in one may only repeat what is claimed in a later one.
 	unclaimed := 0
 	for _, r := range all {
 		g.checkOperated(r)
@@ -205,7 +205,7 @@ func (g *gate) unclaimed(r *reading, all []*claim) (left []effect.Change) {
 			// Each claim may change one field that it cannot name, if it changes no other.
 			left = append(left, c)
 		default:
-			// The whole work tree holds the checked folders again.
+			// The check of the whole work tree covers the checked folders too, so a change can be met twice.
 			earlier := g.claimed[c.Place()]
 			isRepeat := earlier != nil && earlier != r.before && earlier.Environment == r.environment
 			g.claimed[c.Place()] = r.before

@@ -126,7 +126,7 @@ func ranked(symptoms []symptom) (matches []Match) {
 			matches = append(matches, found)
 		}
 	}
-	// Words that are only a part of a longer symptom were that one's.
+	// Drop a match whose words are only the start of a longer symptom that matched too.
 	all := slices.Clone(matches)
 	matches = slices.DeleteFunc(matches, func(m Match) bool {
 		return slices.ContainsFunc(all, func(other Match) bool {

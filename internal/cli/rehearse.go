@@ -25,6 +25,7 @@ import (
 	"github.com/idpath/idpath/internal/model/redact"
 	"github.com/idpath/idpath/internal/shell"
 	"github.com/idpath/idpath/internal/signin/emulator"
+	"github.com/idpath/idpath/internal/signin/host"
 	"github.com/idpath/idpath/internal/signin/rehearsal"
 	"github.com/idpath/idpath/internal/signin/sandbox"
 )
@@ -124,7 +125,7 @@ func (f *rehearseFlags) run(ctx context.Context, p Process, paths, args []string
 }
 
 // The addresses inside the sandbox: the proxy, the metadata service and the Pod Identity agent.
-var sandboxed = []string{"127.0.0.1:8170", "169.254.169.254:80", aws.AgentIPv4 + ":80"}
+var sandboxed = []string{"127.0.0.1:8170", host.MetadataHost + ":80", aws.AgentIPv4 + ":80"}
 
 // Where the clouds' tools keep sign-ins: under the home folder, or where a variable says.
 var (

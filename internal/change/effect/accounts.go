@@ -55,7 +55,7 @@ func roleOf(binding *inventory.Made) string {
 func (a *After) findTies(m *inventory.Made) {
 	switch {
 	case m.Form == inventory.ChartRelease && m.Release.Rendered, m.Carrier && m.Kind != "ConfigMap", m.Kind == "kubernetes_manifest", m.Kind == "kubectl_manifest":
-		// What these make is there as objects.
+		// Skip them: the objects that they make are read as things of their own.
 	case roleOf(m) != "":
 		a.readBinding(m)
 	case m.Kind == "ServiceAccount" || strings.HasPrefix(m.Kind, "kubernetes_") && strings.Contains(m.Kind, "_service_account"):

@@ -270,7 +270,7 @@ func placeOf(f aws.Match, role *inventory.Identity) inventory.Origin {
 func tellingPart(policy *inventory.Policy, s *inventory.Statement) inventory.Origin {
 	parts := func(s *inventory.Statement) []inventory.Value {
 		all := slices.Concat(s.Actions, s.NotActions)
-		// An Allow is often left unwritten.
+		// Allow is the default effect, so it often has no line to point at.
 		if s.Effect.Text == "Deny" {
 			all = append(all, s.Effect)
 		}

@@ -146,7 +146,8 @@ func onResource(p *check.Path, role *inventory.Identity, resource string, target
 		if nameIn(g.Scope.Text) == nameIn(holder) && strings.HasPrefix(nameIn(holder), "key/") {
 			on = sym.Yes // a key's id is unique
 		}
-		// One that only may be on the resource counts if it is near, or the policy of any unnamed bucket would leave all open.
+		// A policy that only may be on the resource counts if it is in the role's or the resource's unit.
+		// Otherwise the policy of any bucket of unknown name would make every answer unknown.
 		near := g.Unit == role.Unit || target != nil && g.Unit == target.Unit
 		tooFar := !near && (on == sym.Maybe || g.Unit.Apart(role.Unit))
 		if on == sym.No || tooFar || target != nil && isOnAnother(p, g, target) {

@@ -176,7 +176,7 @@ var ProviderOfOtherCluster = &check.Rule{
 			if p.IsNoIssuer(f) {
 				return check.UseIssuer(p, f)
 			}
-			// The gate refuses the last, and says why.
+			// The last way overwrites a value that may serve others. It is listed so that the gate withholds it with that reason.
 			return append(registerBeside(p, f), check.UseExpected(p, f)...)
 		},
 	},

@@ -46,7 +46,7 @@ func managedPolicyFor(w *wire.Wiring) []wire.Permit {
 		own.Partition = "aws"
 	}
 	for _, need := range w.Calls() {
-		// Neither policy speaks of keys.
+		// The programs' managed policies grant nothing on KMS keys.
 		if need.ManagedPolicy == "" || need.Feature+need.As.Text != "" || strings.HasPrefix(need.Action, "kms:") {
 			continue
 		}

@@ -20,6 +20,9 @@ var (
 	shellUse    = lazy.Compile(`^\$\{?(\w+)\}?$`)
 )
 
+// askedByLogin is the name of a path's Asked when a command gives the id, and no variable does.
+const askedByLogin = "az login"
+
 // commands is a script without its comments, which shell, PowerShell and cloud-init write alike, and with continued lines joined.
 func commands(script string) string {
 	return strings.ReplaceAll(comment.ReplaceAllString(script, ""), "\\\n", " ")
@@ -149,7 +152,7 @@ func (p *Host) follow(login string) bool {
 		p.Asked = inventory.Var{}
 	}
 	if m := cliIdentity.FindStringSubmatch(login); m != nil {
-		p.Asked = inventory.Var{Name: "az login", Value: inScript(m[1])}
+		p.Asked = inventory.Var{Name: askedByLogin, Value: inScript(m[1])}
 		if use := shellUse.FindStringSubmatch(m[1]); use != nil && settings[use[1]].Text != "" {
 			p.Asked.Value = settings[use[1]]
 		}
@@ -240,7 +243,7 @@ func (p *Host) findAttached() {
 	}
 	for _, identity := range p.World.Identities {
 		if identity.Cloud == inventory.Azure && (p.M.Equal(identity.ID.Text, asked) == sym.Yes || p.M.Equal(identity.ResourceID, asked) == sym.Yes ||
-			p.Asked.Name == "az login" && p.M.Equal(identity.ObjectID, asked) == sym.Yes) {
+			p.Asked.Name == askedByLogin && p.M.Equal(identity.ObjectID, asked) == sym.Yes) {
 			p.Identity = identity
 			p.Join = check.Exactly
 			asked = identity.ResourceID

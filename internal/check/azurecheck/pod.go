@@ -257,7 +257,7 @@ func (p *SignIn) findWebhook() azure.Webhook {
 func (p *SignIn) inject(webhook azure.Webhook) []*kube.Program {
 	account := p.ServiceAccount
 	if account == nil {
-		// Whatever it holds, the webhook adds the token and the tenant.
+		// The webhook adds the token and the tenant whatever the account holds, so a stand-in will do for one that is not in view.
 		account = inventory.BuildAccount(p.Holder.Meta, p.Namespace, p.Account, "", inventory.Value{})
 		if p.Presence != kube.Found {
 			account.Annotations().Open = p.M.New(sym.Symbol{

@@ -36,7 +36,7 @@ func trustSubject(p *kube.SignIn, f *check.Fault) edit.Ways {
 	case servesNoOne(p.Path, f):
 		return check.UseExpected(p.Path, f)
 	}
-	// The gate refuses the last, and says why.
+	// The last way overwrites a value that may serve others. It is listed so that the gate withholds it with that reason.
 	return slices.Concat(copyCredential(p, repair.Text("subject", p.Subject())), addCredential(p, f), check.UseExpected(p.Path, f))
 }
 

@@ -137,7 +137,7 @@ var RoverSystemAssigned = &check.Rule{
 	On: onHost,
 	Check: onMachine(func(p *Host) *check.Fault {
 		h := p.Machine
-		if h.Kind != inventory.ContainerGroup || !isRover(p.Program.Image.Text) || h.SystemAssigned != sym.Yes || p.Asked.Name == "MSI_ID" || p.Asked.Name == "az login" {
+		if h.Kind != inventory.ContainerGroup || !isRover(p.Program.Image.Text) || h.SystemAssigned != sym.Yes || p.Asked.Name == "MSI_ID" || p.Asked.Name == askedByLogin {
 			return nil
 		}
 		return &check.Fault{

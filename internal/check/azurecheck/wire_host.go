@@ -87,7 +87,7 @@ func signers(w *wire.Wiring) (known []*Host) {
 // asksAmiss returns a program that would not get the identity, or nil. A script that gets it by default is left alone.
 func asksAmiss(w *wire.Wiring) *Host {
 	return check.First(check.Filter(signers(w), func(p *Host) bool {
-		named := p.Asked.Text != "" && (p.Login.Text == "" || p.Asked.Name == "az login")
+		named := p.Asked.Text != "" && (p.Login.Text == "" || p.Asked.Name == askedByLogin)
 		return p.Identity != w.Target || !named && p.Program.Origin != nil
 	}))
 }
@@ -102,7 +102,7 @@ var askStep = &wire.Step{
 			if p.Asked.Text != "" && p.Identity != w.Target {
 				return w.Fail(p.Asked.Name + " already asks for " + p.IdentityName() + " at " + repair.At(p.Asked.Origin).String())
 			}
-			if p.Asked.Name != "az login" {
+			if p.Asked.Name != askedByLogin {
 				all = repair.Both(all, p.ask(identity))
 			}
 			if p.Login.Text != "" && !isRover(p.Program.Image.Text) {

@@ -139,7 +139,7 @@ func (p *SignIn) Split(programs []*Program) []*SignIn {
 	if p.Named.Text != "" {
 		fallback = inventory.Var{Name: "the id in " + p.objectName(), Value: p.Named}
 	}
-	// Containers that have no part in the sign-in count only if none has.
+	// Leave out the containers that get no token, unless no container gets one.
 	if active := check.Filter(programs, func(pr *Program) bool { return !pr.Skipped || pr.Source == OwnToken || pr.TokenFile.Set == sym.Yes }); len(active) > 0 {
 		programs = active
 	}

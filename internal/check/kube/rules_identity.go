@@ -47,7 +47,7 @@ func (p *SignIn) NearlyNamed(split func(id string) ID, symptom string) *check.Fa
 			continue
 		}
 		if !p.trustedBy(identity) && p.Association == nil {
-			// Both are left over, and only their names tie them.
+			// Nothing but like names ties this id to this unused identity, so the fault is not sure.
 			if len(p.World.TrustedBy(identity)) == 0 || !check.WordApart(split(p.Asked.Text).Name, split(identity.ID.Text).Name) || !p.namedAfter(identity) {
 				continue
 			}

@@ -311,7 +311,7 @@ func (t *tracer) addUnclaimed() {
 			if platform.Associates && !t.met[a] {
 				p := t.ofTrust(&trustSite{a.Meta, inventory.Placement{Cluster: a.Cluster.Text}}, a.Namespace, a.Account)
 				p.Association = a
-				// An account elsewhere that has not met it is on another cluster.
+				// An account of this name in another deployment did not use the association, so it is on another cluster.
 				if p.ServiceAccount != nil && p.ServiceAccount.Unit.Top() != a.Unit.Top() {
 					p.ServiceAccount = nil
 					p.Presence = Missing
