@@ -305,6 +305,9 @@ func (r *reader) finish() {
 		o.Root = inventory.NewMap("", o.Origin, o.Root.Items...)
 		r.demand(!o.Modelled || o.Pod == nil || o.Release != nil, "%s is modelled on no release", o)
 	}
+	for _, p := range r.Providers {
+		r.demand(len(p.Audiences) > 0, "%s has no audience", p.Address)
+	}
 	for _, g := range r.Gaps {
 		g.What += " in " + r.Source
 		g.Quiet = true // it is not among the files that this run was given

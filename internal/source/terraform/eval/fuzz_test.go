@@ -15,6 +15,7 @@ func FuzzModule(f *testing.F) {
 	for _, seed := range []string{
 		"# a\nvariable \"a\" {\n  description = \"b\"\n  default = {\n  description = \"c\"\n}\n}\nresource \"a\" \"b\" {\n  c = var.a\n}\n",
 		"resource \"a\" \"b\" {\n  c = <<-T\n  # kept\n  T\n  d = [for k, v in var.x : try(k.y, lower(v))]\n  count = var.n\n}\n",
+		"# a comment that ends in a no-break space\u00a0\n",
 		`{"resource": {"a": {"b": {"c": "${var.a}"}}}}`, `{"version": 4, "resources": [{"instances": [{}]}]}`,
 	} {
 		f.Add([]byte(seed))

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"bytes"
+	"unicode"
 
 	"github.com/idpath/idpath/internal/model/lazy"
 )
@@ -24,7 +25,8 @@ func withoutProse(text []byte) []byte {
 			}
 		case len(trimmed) == 0 || bytes.Contains(line, []byte("*/")):
 		case trimmed[0] == '#' || bytes.HasPrefix(trimmed, []byte("//")):
-			prose = trimmed
+			// To its very end: a no-break space, which TrimSpace takes off, is no space to HCL.
+			prose = bytes.TrimRight(bytes.TrimLeftFunc(line, unicode.IsSpace), "\r\n")
 		case bytes.Contains(line, []byte("<<")):
 			inVariable = false
 			if m := heredocStart.FindSubmatch(trimmed); m != nil {
