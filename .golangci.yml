@@ -145,6 +145,7 @@ linters:
           allow:
             - github.com/idpath/idpath/internal/model
             - github.com/idpath/idpath/internal/cloud
+            - github.com/idpath/idpath/internal/shell
             - github.com/idpath/idpath/internal/source
             - github.com/idpath/idpath/internal/check
             - github.com/idpath/idpath/internal/engine

@@ -74,7 +74,7 @@ func flagRows(flags *pflag.FlagSet, heading string) (rows string) {
 		one.AddFlag(f)
 		row := one.FlagUsages()
 		name, description, _ := strings.Cut(strings.TrimLeft(row, " "), "   ")
-		indent := row[:strings.Index(row, "-")]
+		indent, _, _ := strings.Cut(row, "-")
 		rows += fmt.Sprintf("%-*s  %s", width, indent+name, description)
 	})
 	return rows
