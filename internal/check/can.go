@@ -42,9 +42,9 @@ func (p *Path) Ways() []Chain {
 	return ways
 }
 
-// Can is Allows for the path's identity or, failing that, for the best of those that it can act as. via leads to that one.
+// can is Allows for the path's identity or, failing that, for the best of those that it can act as. via leads to that one.
 // It returns nil if the identity is not in view.
-func (p *Path) Can(need Access) (a *Permission, via []*inventory.Identity) {
+func (p *Path) can(need Access) (a *Permission, via []*inventory.Identity) {
 	cloud := p.World.Catalog.Cloud(p.Cloud)
 	a = cloud.Allows(p, need)
 	if a == nil {
@@ -143,7 +143,7 @@ func (p *Path) RuleOn(need Access) finding.Ruling {
 	asking := p.Fork()
 	s := p.signIn()
 	r := finding.Ruling{Holder: s.Holder, Answer: finding.Undecided, Via: []string{}, Assumptions: []string{}}
-	a, via := asking.Can(need)
+	a, via := asking.can(need)
 	switch {
 	case s.broken != nil && (a == nil || a.Answer != sym.No):
 		r.Answer = finding.No

@@ -14,14 +14,14 @@ import (
 // Described completes "the identity may", with a star for each part of the resource that may be anything.
 func (a *Permission) Described() string { return strings.ReplaceAll(a.What, sym.Anything, "*") }
 
-// HasProgramNeeds reports whether a known program has stated its needs on the path.
-func (p *Path) HasProgramNeeds() bool {
+// hasProgramNeeds reports whether a known program has stated its needs on the path.
+func (p *Path) hasProgramNeeds() bool {
 	return slices.ContainsFunc(p.Needs, func(need Access) bool { return need.Program != "" })
 }
 
 // Lacking lists the needs of known programs that are surely refused: with features those that only a feature has, and else the others.
 func (p *Path) Lacking(features bool) []*Permission {
-	if !p.HasProgramNeeds() {
+	if !p.hasProgramNeeds() {
 		return nil
 	}
 	return Filter(p.Permissions(), func(a *Permission) bool {

@@ -160,7 +160,7 @@ func (p *Path) ProvePermission() Verdict {
 	if len(p.Needs) > 0 && !p.HasPrincipal() {
 		return Unknown("the identity's grants are not in view", NeedsIdentity)
 	}
-	if p.HasProgramNeeds() {
+	if p.hasProgramNeeds() {
 		return p.proveProgram()
 	}
 	var granted []string

@@ -128,7 +128,7 @@ func (d *document) planContainer(chain []hclsyntax.Node, e Edit) error {
 			return d.mergeExpression(object, e.Merge)
 		case isBlock && (!e.Existing || block.Body.Attributes[e.Merge.Items[0].Key] != nil):
 			if i == 0 && isResource(block) && strings.HasPrefix(block.Labels[0], "kubernetes_") && block.Labels[0] != "kubernetes_manifest" {
-				e.Merge = Typed(e.Merge)
+				e.Merge = typed(e.Merge)
 			}
 			return d.mergeBlock(block, e.Merge)
 		default:

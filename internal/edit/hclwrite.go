@@ -100,8 +100,8 @@ var (
 	stringMaps = []string{"labels", "annotations", "nodeSelector"}
 )
 
-// Typed rewrites a part of a Kubernetes object as the kubernetes provider's own resources take it.
-func Typed(n *inventory.Node) *inventory.Node {
+// typed rewrites a part of a Kubernetes object as the kubernetes provider's own resources take it.
+func typed(n *inventory.Node) *inventory.Node {
 	out := *n
 	out.Key = capital.ReplaceAllStringFunc(n.Key, func(c string) string { return "_" + strings.ToLower(c) })
 	if name, ok := singular[n.Key]; ok || strings.HasPrefix(n.Key, "#") {
@@ -111,13 +111,13 @@ func Typed(n *inventory.Node) *inventory.Node {
 		}
 	}
 	if n.Kind == inventory.List && len(n.Items) == 1 && n.Items[0].Kind == inventory.Map {
-		return Typed(n.Items[0].Under(n.Key))
+		return typed(n.Items[0].Under(n.Key))
 	}
 	if n.Kind == inventory.Map && !slices.Contains(stringMaps, n.Key) {
 		out.Text = asBlock
 		out.Items = nil
 		for _, item := range n.Items {
-			out.Items = append(out.Items, Typed(item))
+			out.Items = append(out.Items, typed(item))
 		}
 	}
 	return &out

@@ -91,7 +91,7 @@ func trusts(m *sym.Matcher, token inventory.Token, role Role, provider, issuer s
 	if role.Trust == nil {
 		return Evaluation{Allowed: sym.Maybe}
 	}
-	return Evaluate(m, role.Trust, Request{
+	return evaluate(m, role.Trust, Request{
 		PrincipalType: "Federated",
 		Principal:     provider,
 		Action:        AssumeWithWebIdentity,
@@ -173,9 +173,9 @@ func (s PodSession) tags(prefix string) []Key {
 // assume asks a trust policy about both actions, and returns the worse answer.
 func (s PodSession) assume(m *sym.Matcher, trust *inventory.Policy, r Request) Evaluation {
 	r.Action = AssumeRole
-	assume := Evaluate(m, trust, r)
+	assume := evaluate(m, trust, r)
 	r.Action = TagSession
-	tag := Evaluate(m, trust, r)
+	tag := evaluate(m, trust, r)
 	if s.NoTags {
 		tag.Allowed = tag.Allowed.Or(sym.Maybe)
 	}

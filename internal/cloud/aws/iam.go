@@ -56,8 +56,8 @@ type Evaluation struct {
 	Unknown string
 }
 
-// Evaluate says whether a policy allows a request: no Deny applies, and some Allow does.
-func Evaluate(m *sym.Matcher, p *inventory.Policy, r Request) Evaluation {
+// evaluate says whether a policy allows a request: no Deny applies, and some Allow does.
+func evaluate(m *sym.Matcher, p *inventory.Policy, r Request) Evaluation {
 	var e Evaluation
 	var assumed *sym.Matcher
 	denied, best := sym.No, -1

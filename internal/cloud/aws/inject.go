@@ -18,7 +18,7 @@ import (
 const (
 	Prefix           = "eks.amazonaws.com/"
 	AudienceKey      = Prefix + "audience"
-	RegionalKey      = Prefix + "sts-regional-endpoints"
+	regionalKey      = Prefix + "sts-regional-endpoints"
 	Expiry           = Prefix + "token-expiration"
 	SkipContainers   = Prefix + "skip-containers"
 	SkipLabel        = Prefix + "skip-pod-identity-webhook"
@@ -110,7 +110,7 @@ func (w Webhook) Inject(pod *inventory.Pod, account *inventory.Object, associate
 		file = "C:" + strings.ReplaceAll(file, "/", `\`)
 	}
 	pair[1].Value = inventory.Text(file, nil)
-	regional, err := strconv.ParseBool(cmp.Or(settings.String(RegionalKey), "unset"))
+	regional, err := strconv.ParseBool(cmp.Or(settings.String(regionalKey), "unset"))
 	if err != nil {
 		regional = w.Regional
 	}

@@ -12,7 +12,7 @@ import (
 
 // The pod annotations that ask, with the value "true".
 const (
-	AskTerraform = "idpath/terraform"
+	askTerraform = "idpath/terraform"
 	AskProxy     = "idpath/proxy"
 )
 
@@ -42,7 +42,7 @@ type Assistance struct {
 
 // Asks reports whether a pod has one of the annotations.
 func Asks(pod *inventory.Pod) bool {
-	return pod.Annotations.String(AskTerraform) == "true" || pod.Annotations.String(AskProxy) == "true"
+	return pod.Annotations.String(askTerraform) == "true" || pod.Annotations.String(AskProxy) == "true"
 }
 
 func literal(c *inventory.Container, names ...string) (v inventory.Value) {
@@ -69,7 +69,7 @@ func (a Assistant) Assist(pod *inventory.Pod, account *inventory.Object) Assista
 		tenant := literal(c, "ARM_TENANT_ID", EnvTenantID).Else(account.Annotations().Value(inventory.AzureTenantID)).Or(a.TenantID)
 		return []inventory.EnvVar{{Name: clientName, Value: client, Origin: at}, {Name: tenantName, Value: tenant, Origin: at}}
 	}
-	terraform := pod.Annotations.String(AskTerraform) == "true"
+	terraform := pod.Annotations.String(askTerraform) == "true"
 	proxy := pod.Annotations.String(AskProxy) == "true"
 	own := ids(pod.Main(), EnvClientID, EnvTenantID)
 	switch {

@@ -24,7 +24,7 @@ const (
 	Expiry          = Prefix + "service-account-token-expiration"
 	SkipContainers  = Prefix + "skip-containers"
 	InjectProxy     = Prefix + "inject-proxy-sidecar"
-	ProxyPort       = Prefix + "proxy-sidecar-port"
+	proxyPort       = Prefix + "proxy-sidecar-port"
 	IdentityBinding = Prefix + "use-identity-binding"
 )
 
@@ -152,7 +152,7 @@ func (w Webhook) Inject(t *sym.Table, pod *inventory.Pod, account *inventory.Obj
 		if pod.HostNetwork.Bool(sym.No) == sym.Yes && w.Version >= version.Of(1, 2, 0) {
 			return denyProxy(ask.Origin, "hostNetwork is set to true, cannot inject proxy sidecar")
 		}
-		port := pod.Annotations.Value(ProxyPort).Or("8000")
+		port := pod.Annotations.Value(proxyPort).Or("8000")
 		n, err := strconv.ParseInt(port.Text, 10, 32)
 		if err != nil && t.Known(port.Text) {
 			return denyProxy(port.Origin, "failed to parse proxy sidecar port: %v", err)

@@ -25,8 +25,8 @@ const (
 )
 
 const (
-	// MaxSubject is how many bytes google.subject may have.
-	MaxSubject = 127
+	// maxSubject is how many bytes google.subject may have.
+	maxSubject = 127
 	// SubjectAttribute is the one that every provider must map.
 	SubjectAttribute = "google.subject"
 	// IAMHost starts the full name of a pool or a provider.
@@ -87,7 +87,7 @@ func ExchangeToken(m *sym.Matcher, token inventory.Token, p *inventory.PoolProvi
 		}
 	}
 	if subject, mapped := x.Attributes[SubjectAttribute]; mapped || !x.Open {
-		x.Subject = sym.Of(mapped && len(m.Replace(m.Resolve(subject), func(string, *sym.Symbol) string { return "" })) <= MaxSubject)
+		x.Subject = sym.Of(mapped && len(m.Replace(m.Resolve(subject), func(string, *sym.Symbol) string { return "" })) <= maxSubject)
 	}
 	if !x.Open {
 		scope.vars["attribute"] = groups["attribute"]

@@ -46,8 +46,8 @@ type Form struct {
 	Template []string
 }
 
-// Segment is the repository as a subject spells it.
-func (f Form) Segment(r *inventory.Repository) string {
+// segment is the repository as a subject spells it.
+func (f Form) segment(r *inventory.Repository) string {
 	if f.Immutable {
 		return r.Owner + "@" + r.OwnerID + "/" + r.Name + "@" + r.ID
 	}
@@ -98,7 +98,7 @@ func Token(job *inventory.Job, trigger inventory.Trigger, ref string, form Form,
 		claims["environment"] = environment
 		context = "environment:" + escape(environment)
 	}
-	claims["sub"] = subject(claims, form, form.Segment(r), context)
+	claims["sub"] = subject(claims, form, form.segment(r), context)
 	return inventory.Token{Issuer: r.Issuer, Subject: claims["sub"], Audience: audience, Claims: claims}
 }
 

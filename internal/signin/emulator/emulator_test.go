@@ -147,7 +147,7 @@ func TestDataCallsNeedAVerifiedCredential(t *testing.T) {
 	expect(t, "no session token", call("https://b.s3.amazonaws.com/k", nil, "Authorization", signed), "^403.*InvalidClientTokenId")
 	expect(t, "wrongly signed", call("https://b.s3.amazonaws.com/k", nil, "Authorization", signed, "X-Amz-Security-Token", s.SessionToken), "^403.*SignatureDoesNotMatch")
 	expect(t, "another host", call("https://registry.example/", nil), "Forbidden")
-	expect(t, "no minting", call("http://127.0.0.1"+TokenPath, url.Values{}), "^404")
+	expect(t, "no minting", call("http://127.0.0.1"+tokenPath, url.Values{}), "^404")
 }
 
 func TestAzureHostsDiffer(t *testing.T) {

@@ -19,7 +19,7 @@ const AgentPath = "/v1/credentials"
 // serveNode is everything that a program reaches with no name lookup: the metadata address, the agent and the emulator's own port.
 func (c *Cloud) serveNode(w http.ResponseWriter, r *http.Request) {
 	switch path := strings.ToLower(strings.TrimSuffix(r.URL.Path, "/")); {
-	case path == TokenPath && c.MintsTokens && r.Method == http.MethodPost:
+	case path == tokenPath && c.MintsTokens && r.Method == http.MethodPost:
 		c.serveMint(w, r)
 	case path == JobTokenPath && c.Job != nil:
 		c.serveJobToken(w, r)

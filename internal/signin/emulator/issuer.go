@@ -22,8 +22,8 @@ import (
 const (
 	discoveryPath = "/.well-known/openid-configuration"
 	keysPath      = "/openid/v1/jwks"
-	// TokenPath is where a Cloud with MintsTokens gives out ServiceAccount tokens.
-	TokenPath = "/idpath/token"
+	// tokenPath is where a Cloud with MintsTokens gives out ServiceAccount tokens.
+	tokenPath = "/idpath/token"
 )
 
 type discovery struct {

@@ -103,7 +103,7 @@ func (a *AWS) Cluster(name inventory.Value, declared bool) {
 	c := &inventory.Cluster{
 		Meta: a.Meta, Cloud: inventory.AWS, Declared: declared, Name: name, ID: arn, Account: a.Account, Version: version.Tag(a.Fields.String("version")),
 		Issuer:  a.Text("https://" + aws.Issuer(a.Region, a.Minted("issuer id", arn, sym.ID))),
-		Managed: Block(a.Fields.Get("computeConfig")).Value("enabled").Bool(sym.No),
+		Managed: block(a.Fields.Get("computeConfig")).Value("enabled").Bool(sym.No),
 	}
 	if !declared {
 		// It may be any cluster in view, so its id is not one of its own.
@@ -127,7 +127,7 @@ func (a *AWS) Associate(cluster, role, target inventory.Value) {
 func (a *AWS) Addon(cluster, name, role inventory.Value, associations *inventory.Node, roleOf func(*inventory.Node) inventory.Value) {
 	addon := &inventory.Addon{
 		Meta: a.Meta, Cluster: cluster, Name: name, Version: version.Tag(a.Fields.String("addonVersion")), Role: role,
-		Namespace: Block(a.Fields.Get("namespaceConfig")).Value("namespace"),
+		Namespace: block(a.Fields.Get("namespaceConfig")).Value("namespace"),
 	}
 	a.Out.Addons = append(a.Out.Addons, addon)
 	for _, n := range Blocks(associations) {

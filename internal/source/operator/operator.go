@@ -111,8 +111,8 @@ func Blocks(n *inventory.Node) []*inventory.Node {
 	return n.Items
 }
 
-// Block is Blocks for a field that has at most one.
-func Block(n *inventory.Node) *inventory.Node {
+// block is Blocks for a field that has at most one.
+func block(n *inventory.Node) *inventory.Node {
 	if blocks := Blocks(n); len(blocks) > 0 {
 		return blocks[0]
 	}
