@@ -17,7 +17,8 @@ import (
 
 // An edit is such a line that the change has taken out, and what it has put there.
 type edit struct {
-	at       finding.Location
+	// from is the line as it was, and at its place now.
+	from, at finding.Location
 	was, now string
 	// matched is set when a path has changed in the same way.
 	matched bool
@@ -54,7 +55,7 @@ func (c *comparison) searchedEdits(changed []string) (edits []*edit) {
 			kept[squeeze(was)]--
 			continue
 		}
-		e := &edit{at: place, was: was}
+		e := &edit{from: at, at: place, was: was}
 		if c.lines.isNew(place) {
 			e.now = lineOf(c.after.Text(at.File), place.Line)
 		}
@@ -180,6 +181,12 @@ func (c *comparison) addSearched(edits []*edit) {
 		}
 		if c.after.Text(e.at.File) == nil {
 			f.Message = "the change removes this file, with an identity setting that idpath cannot follow to its other end"
+		}
+		// Lines that are removed together share a place.
+		together := check.Filter(edits, func(other *edit) bool { return !other.matched && other.isAt(e.at) })
+		if message, advice, ok := c.describe(together); ok {
+			f.Message = message
+			f.Fix = advice
 		}
 		c.add(crosscloud.ChangeOneEnd, f)
 	}
