@@ -71,7 +71,7 @@ var CredentialInOtherGroup = &check.Rule{
 			if ignored == sym.Maybe {
 				f.Doubt = check.Because("azurerm ignores the argument from 4.60, and its version is not pinned")
 			}
-			flaws = append(flaws, check.Flaw{Fault: f, In: &c.Meta, Spoils: func(p *check.Path) bool { return DecisionOf(p).Closest == c }})
+			flaws = append(flaws, check.Flaw{Fault: f, In: &c.Meta, Spoils: restsOn(c)})
 		}
 		return flaws
 	},

@@ -47,6 +47,7 @@ var accountRules = []*check.Rule{
 	gcpcheck.AccountDisabled,
 	awscheck.NameDiffers,
 	gcpcheck.NameDiffers,
+	kube.LookupNameDiffers.For(azurecheck.WorkloadIdentity, gcpcheck.Impersonation),
 	kube.IdentityOfOtherEnvironment.For(azurecheck.WorkloadIdentity, awscheck.IRSA),
 	azurecheck.TenantWrong,
 	azurecheck.NoServicePrincipal,
@@ -178,11 +179,14 @@ var audits = []*check.Rule{
 	gcpcheck.MemberImpossible,
 	gcpcheck.BindingForNoAccount,
 	azurecheck.CredentialInOtherGroup,
+	azurecheck.CredentialInOtherSubscription,
 	azurecheck.CredentialGated,
 	kube.TrustForNearAccount,
 	kube.AccountNowhere,
 	crosscloud.AccountsDisagree,
 	azurecheck.GrantToOtherID,
+	awscheck.GrantToARN,
+	gcpcheck.MemberWithoutType,
 	awscheck.AttachmentConflict,
 }
 

@@ -160,6 +160,8 @@ type Credential struct {
 	Expression Value
 	// Group is the resource group that it is declared in, where that is written beside Parent.
 	Group Value
+	// Subscription is that of the azurerm provider which creates it. It is empty for any other maker.
+	Subscription Value
 	// LiveName is its name in Entra, if it was read there.
 	LiveName string
 }

@@ -33,6 +33,7 @@ var leftOut = map[string][]string{
 		"Inventory.NodeGroups",
 		"Inventory.Stacks",
 		"Inventory.Unfilled",
+		"Credential.Subscription",
 		"Object.Blanks",
 		"Object.Component",
 		"Release.Ignored",

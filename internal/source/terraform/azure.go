@@ -148,10 +148,14 @@ func federatedCredential(r *reader, b *eval.Block) {
 		}
 	}
 	subject := b.Value("subject").Else(r.flexibleSubject(b.Value("claims_matching_expression")))
+	var under inventory.Value
+	if b.Type == "azurerm_federated_identity_credential" {
+		under = inventory.Text(subscription(b).(string), b.Provider().Value("subscription_id").Origin)
+	}
 	r.Credentials = append(r.Credentials, &inventory.Credential{
 		Meta: r.meta(b), Name: b.Value("name"), Parent: parent.Or(sym.Anything), Issuer: b.Value("issuer").Or(sym.Anything), Subject: subject.Or(sym.Anything),
 		Group: b.Value("resource_group_name"), Audiences: append(b.Arg("audience").Values(), b.Arg("audiences").Values()...),
-		Expression: b.Value("claims_matching_expression"),
+		Expression: b.Value("claims_matching_expression"), Subscription: under,
 	})
 }
 
