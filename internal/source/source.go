@@ -21,6 +21,8 @@ type Result struct {
 	Used []string
 	// Modules lists the folders of the Terraform modules that it is made of.
 	Modules []string
+	// Commands are those of a root's provisioners that could set up identity.
+	Commands []*Command
 	// Rewrites and Settle are for a format's Finish. Settle, which may be nil, is called once all else is in the inventory.
 	Rewrites []Rewrite
 	Settle   func(*inventory.Inventory)

@@ -37,6 +37,7 @@ func (l *loader) finish(ctx context.Context, env *source.Env) {
 		}
 		return outputs[p]
 	}
+	l.followCommands(ctx, env)
 	for _, f := range l.formats {
 		if f.Finish == nil || len(l.tree.claimed[f]) == 0 {
 			continue

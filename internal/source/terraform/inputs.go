@@ -33,6 +33,9 @@ type Inputs struct {
 	Run *inventory.Run
 	// Doubt is set when the folder is probably not deployed as it stands, and Library when that is so unless it has a backend or provider.
 	Doubt, Library string
+
+	// supposal is nil unless the root may be read with more switched on than its variables say.
+	supposal *supposal
 }
 
 // IsVariables reports whether a file name is that of a variable file.

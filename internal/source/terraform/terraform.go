@@ -126,6 +126,9 @@ type reader struct {
 	root   *eval.Root
 	unit   *inventory.Unit
 	doubt  string
+	// supposal is that of its inputs. With one, addresses holds those of all that has been read.
+	supposal  *supposal
+	addresses map[string]bool
 	// readers are the roots on the way to this one, through their outputs, and peers those that have been entered.
 	readers []string
 	peers   map[*Peer]*eval.Scope
@@ -174,15 +177,12 @@ func (l *Loader) ReadPeer(p *Peer, unit *inventory.Unit) *source.Result {
 	}
 	read := func() *source.Result {
 		m := s.Parse()
+		in := in
+		in.supposal = l.suppose(m, in)
 		plain := l.read(m, in, unit)
 		roles := plain.declaredRoles()
 		p.rolesOnce.Do(func() { p.roles = roles })
-		if on, ok := switchedOn(m, in, plain.Result); ok {
-			if result := l.read(m, on, unit).Result; wiresIdentity(result) {
-				return result
-			}
-		}
-		return plain.Result
+		return l.switchOn(plain, in).Result
 	}
 	return detach(read(), sync.OnceValue(read))
 }
@@ -240,7 +240,7 @@ func (l *Loader) read(m *eval.Module, in Inputs, unit *inventory.Unit) *reader {
 }
 
 func (l *Loader) newReader(m *eval.Module, in Inputs, unit *inventory.Unit) *reader {
-	r := &reader{Loader: l, Result: &source.Result{}, module: m, unit: unit, doubt: in.Doubt, readers: []string{m.Dir}, peers: map[*Peer]*eval.Scope{}}
+	r := &reader{Loader: l, Result: &source.Result{}, module: m, unit: unit, doubt: in.Doubt, supposal: in.supposal, readers: []string{m.Dir}, peers: map[*Peer]*eval.Scope{}}
 	r.open(in)
 	return r
 }
@@ -260,12 +260,20 @@ func (r *reader) open(in Inputs) {
 		FS: r.FS, Symbols: r.Symbols, Computed: r.schema(), Outputs: r.outputs,
 		Resolve: func(c eval.Call) eval.Resolution { return r.resolve(c, installed) },
 	}
+	if in.supposal != nil {
+		opts.Suppose = in.supposal.Supposition
+		r.addresses = map[string]bool{}
+	}
 	r.gather(in, &opts)
 	r.root = eval.New(r.module, opts)
 }
 
 func (r *reader) meta(b *eval.Block) inventory.Meta {
 	m := b.Meta().In(r.unit)
+	if r.supposal != nil {
+		r.addresses[m.Address] = true
+		m.Doubt = r.supposal.doubt(m.Address, cmp.Or(m.Doubt, b.Unread()))
+	}
 	m.Doubt = cmp.Or(m.Doubt, inventory.Guess(r.doubt), b.Unread())
 	return m
 }
@@ -343,15 +351,6 @@ func (l *Loader) resolve(c eval.Call, installed func() map[string]installedModul
 		return eval.Resolution{Reason: err.Error()}
 	}
 	return eval.Resolution{Reason: "its download holds no Terraform files"}
-}
-
-// provisioners lists the commands that a resource runs, if they could set up identity.
-func (r *reader) provisioners(b *eval.Block) {
-	for _, p := range b.Arg("provisioner").Items {
-		if hides := source.ScriptHides(p.String("command")); hides != 0 {
-			r.Gaps = append(r.Gaps, &inventory.Gap{What: b.Address(), Reason: "its provisioner runs commands that are not followed", Origin: p.Origin, Hides: hides})
-		}
-	}
 }
 
 // opaque lists a resource that may declare others in a language that is not read.

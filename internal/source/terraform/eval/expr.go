@@ -101,7 +101,8 @@ func (e *env) eval(expr hclsyntax.Expression) (cty.Value, error) {
 		return e.eval(x.Wrapped)
 	case *hclsyntax.ScopeTraversalExpr:
 		v, rest := e.reference(x.Traversal)
-		return e.traverse(v, rest)
+		v, err := e.traverse(v, rest)
+		return e.orSupposed(x, v, err)
 	case *hclsyntax.RelativeTraversalExpr:
 		v, err := e.eval(x.Source)
 		if err != nil {
@@ -109,7 +110,8 @@ func (e *env) eval(expr hclsyntax.Expression) (cty.Value, error) {
 		}
 		return e.traverse(v, x.Traversal)
 	case *hclsyntax.IndexExpr:
-		return e.indexExpr(x)
+		v, err := e.indexExpr(x)
+		return e.orSupposed(x, v, err)
 	case *hclsyntax.SplatExpr:
 		return e.splat(x)
 	case *hclsyntax.AnonSymbolExpr:

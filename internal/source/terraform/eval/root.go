@@ -35,6 +35,8 @@ type Options struct {
 	// Workspace is "" if it is not known.
 	Workspace string
 	State     *State
+	// Suppose is empty for a root that is read as it stands.
+	Suppose Supposition
 	// Computed gives attributes their real shape.
 	Computed Schema
 	// Resolve finds the module that a call names.

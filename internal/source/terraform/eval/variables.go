@@ -192,7 +192,7 @@ func (s *Scope) variable(name string) cty.Value {
 		if isSensitive(d.body) {
 			s.hide(v, "var."+name)
 		}
-		return v
+		return s.supposed(name, d, v)
 	})
 }
 
