@@ -12,6 +12,8 @@ type Flaw struct {
 	Fault
 	// In is what has it. A doubt on that lowers an error to a warning.
 	In *inventory.Meta
+	// Always is set when no input could mend it, so that it is certain in wiring that has only been switched on.
+	Always bool
 	// Spoils picks the paths that it breaks. It may be nil.
 	Spoils func(*Path) bool
 }
@@ -29,8 +31,12 @@ func flawsOf(w *World) flaws {
 			for _, f := range r.Audit(w) {
 				f.Rule = r
 				f.Undeployed = f.Undeployed || f.In.IsUndeployed()
-				if f.In.Doubt != nil && f.IsError() {
-					f.Doubt = Because(f.In.Doubt.String())
+				switch doubt := f.In.Doubt; {
+				case doubt == nil || !f.IsError():
+				case f.Always && doubt.Switched:
+					f.Message += " (" + doubt.String() + ")"
+				default:
+					f.Doubt = Because(doubt.String())
 				}
 				all = append(all, &f)
 			}

@@ -35,6 +35,7 @@ var GrantToARN = &check.Rule{
 			}
 			flaws = append(flaws, check.Flaw{
 				In:     &g.Meta,
+				Always: true,
 				Spoils: func(p *check.Path) bool { return p.Identity == role },
 				Fault: check.Fault{
 					At:      g.Principal.Origin,

@@ -39,6 +39,7 @@ var MemberWithoutType = &check.Rule{
 			}
 			flaws = append(flaws, check.Flaw{
 				In:     &g.Meta,
+				Always: identity != nil,
 				Spoils: func(p *check.Path) bool { return identity != nil && p.Identity == identity },
 				Fault: check.Fault{
 					At:      g.Principal.Origin,

@@ -54,6 +54,8 @@ type Doubt struct {
 	Fields string
 	// Values names what would give a release the values that are not known, if those are the reason.
 	Values string
+	// Switched is set when the only guess is that wiring which is off by default has been switched on.
+	Switched bool
 }
 
 // Unread returns m's doubt if that comes of fields which are not read, or else nil.

@@ -22,6 +22,7 @@ var leftOut = map[string][]string{
 		"Inventory.Symbols",
 		"Inventory.Terragrunt",
 		"Cluster.Folders",
+		"Doubt.Switched",
 		"Gap.Failed",
 		"Gap.Quiet",
 		"Meta.SettledBy",

@@ -83,7 +83,7 @@ func (s *supposal) doubt(address string, own *inventory.Doubt) *inventory.Doubt 
 	if own != nil {
 		return &inventory.Doubt{Reason: own.Reason + ", and " + inventory.SwitchedOn(names), Flag: own.Flag}
 	}
-	return inventory.Guess(inventory.SwitchedOn(names))
+	return &inventory.Doubt{Reason: inventory.SwitchedOn(names), Switched: true}
 }
 
 // suppose returns nil for a root that is deployed: that is what its variables say.
@@ -129,7 +129,9 @@ func (l *Loader) switchOn(plain *reader, in Inputs) *reader {
 		return true
 	}
 	var refused []feature
-	isRefused := func(f feature) bool { return slices.ContainsFunc(refused, func(other feature) bool { return other.isWithin(f.switches) }) }
+	isRefused := func(f feature) bool {
+		return slices.ContainsFunc(refused, func(other feature) bool { return other.isWithin(f.switches) })
+	}
 	// Most features go together, which takes one reading. A feature may bring a module with features of its own.
 	for before := (*reader)(nil); before != best; {
 		before = best

@@ -326,13 +326,10 @@ func (s *Scope) provider(name string) *Block {
 	return p
 }
 
-// DisabledCalls describes the module calls that a switch leaves with no instance. Each one's Type is "module " and its source.
+// DisabledCalls describes the module calls that a switch leaves with no instance.
 func (s *Scope) DisabledCalls() (all []*inventory.Disabled) {
-	for _, b := range s.Module.blocks {
-		if b.Type != "module" {
-			continue
-		}
-		if off := (Declaration{"module " + literal(b.Body, "source"), s, b}).Disabled(); off != nil && len(off.Switches) > 0 {
+	for _, call := range s.Calls() {
+		if off := call.Disabled(); off != nil && len(off.Switches) > 0 {
 			all = append(all, off)
 		}
 	}
