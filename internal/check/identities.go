@@ -15,6 +15,7 @@ type identityIndex struct {
 	hasID     map[string]bool
 	trusted   []Trusted
 	subjects  *sym.Index[Trusted]
+	bySubject map[string][]Trusted
 	trustedBy map[*inventory.Identity][]Trusted
 	// claimed holds the identities that some path names.
 	claimed map[*inventory.Identity]bool
@@ -40,6 +41,10 @@ func (w *World) indexIdentities() {
 	for _, i := range w.Identities {
 		w.trustedBy[i] = w.Catalog.Cloud(i.Cloud).Trusted(w, i)
 		w.trusted = append(w.trusted, w.trustedBy[i]...)
+	}
+	w.bySubject = map[string][]Trusted{}
+	for _, trusted := range w.trusted {
+		w.bySubject[trusted.Subject()] = append(w.bySubject[trusted.Subject()], trusted)
 	}
 	w.subjects = sym.NewIndex(t, w.trusted, Trusted.Subject)
 }
@@ -77,7 +82,7 @@ func (w *World) TrustedBy(identity *inventory.Identity) []Trusted { return w.tru
 
 // Trusting lists the trusts that spell out exactly this subject.
 func (w *World) Trusting(subject string) []Trusted {
-	return Filter(w.subjects.Likely(subject), func(t Trusted) bool { return t.Subject() == subject })
+	return slices.Clip(w.bySubject[subject])
 }
 
 // MayTrust lists the trusts that may spell out this subject.
@@ -115,8 +120,11 @@ func (p *Path) FindIdentity() {
 		return Filter(likely, matches(sym.Yes))
 	}
 	possibly := func() []*inventory.Identity {
+		if !p.Mechanism.Cloud.Terms().NamedIDs {
+			return nil
+		}
 		return Filter(likely, func(i *inventory.Identity) bool {
-			return p.Mechanism.Cloud.Terms().NamedIDs && p.M.Fork().Match(ShortName(i.ID.Text), name) == sym.Yes && matches(sym.Maybe)(i)
+			return p.M.Fork().Match(ShortName(i.ID.Text), name) == sym.Yes && matches(sym.Maybe)(i)
 		})
 	}
 	bySubject := func() []*inventory.Identity {

@@ -24,6 +24,8 @@ type ledger struct {
 	*World
 	// judged holds the addresses of the parts on paths, under their own unit and each that deploys it.
 	judged map[unitKind][]string
+	// subjects holds those whose trusts have been added. Many paths may share one.
+	subjects map[string]bool
 	// spoken holds the lines that findings point at.
 	spoken map[inventory.Pos]bool
 }
@@ -34,7 +36,7 @@ type unitKind struct {
 }
 
 func account(w *World, r *finding.Report) []finding.Setting {
-	l := &ledger{World: w, judged: map[unitKind][]string{}, spoken: map[inventory.Pos]bool{}}
+	l := &ledger{World: w, judged: map[unitKind][]string{}, subjects: map[string]bool{}, spoken: map[inventory.Pos]bool{}}
 	for _, p := range w.Paths {
 		l.addPath(p)
 		for _, alternative := range p.Alternatives {
@@ -60,8 +62,11 @@ func (l *ledger) addPath(p *Path) {
 	if caller, ok := p.Caller.(Composed); ok {
 		parts = caller.Parts()
 	}
-	for _, t := range l.Trusting(p.Subject()) {
-		parts = append(parts, Part{t.Meta, inventory.TrustSetting})
+	if !l.subjects[p.Subject()] {
+		l.subjects[p.Subject()] = true
+		for _, t := range l.Trusting(p.Subject()) {
+			parts = append(parts, Part{t.Meta, inventory.TrustSetting})
+		}
 	}
 	if p.Identity != nil {
 		parts = append(parts, Part{&p.Identity.Meta, inventory.TrustSetting})

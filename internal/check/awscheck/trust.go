@@ -62,7 +62,7 @@ func decide(p *check.Path) *Decision {
 func providers(p *check.Path) []*inventory.OIDCProvider {
 	return check.Filter(p.World.Providers, func(provider *inventory.OIDCProvider) bool {
 		return p.Cluster == nil || provider.Unit == p.Cluster.Unit || p.Identity != nil && provider.Unit == p.Identity.Unit ||
-			!slices.ContainsFunc(p.World.Clusters, func(c *inventory.Cluster) bool { return c.Unit == provider.Unit && c.Declared })
+			!slices.ContainsFunc(p.World.ClustersOf(provider.Unit), func(c *inventory.Cluster) bool { return c.Declared })
 	})
 }
 

@@ -42,7 +42,7 @@ func indexBindings(w *check.World) *bindingIndex {
 		if isInherited(g) {
 			return sym.Anything
 		}
-		return check.ShortName(boundAccount(w, g))
+		return boundAccount(w, g)
 	})
 	index.direct = sym.NewIndex(w.Symbols, check.Filter(all, isDirect), func(g *inventory.Grant) string {
 		if m := memberForm.FindStringSubmatch(g.Principal.Text); m != nil {
@@ -112,7 +112,7 @@ func bindingsOn(w *check.World, email, project string) []*inventory.Grant {
 type knownBindings map[[2]string][]*inventory.Grant
 
 func findBindings(w *check.World, email, project string) []*inventory.Grant {
-	return check.Filter(indexOf(w).onAccount.Possible(check.ShortName(email)), func(g *inventory.Grant) bool {
+	return check.Filter(indexOf(w).onAccount.Possible(email), func(g *inventory.Grant) bool {
 		m := w.Symbols.Matcher()
 		if id, onProject := projectOf(g); onProject {
 			return project != "" && m.Match(id, project) != sym.No && isInherited(g)

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/idpath/idpath/internal/check"
 	"github.com/idpath/idpath/internal/model/inventory"
@@ -34,21 +35,23 @@ func (p *SignIn) FindAssociation() *inventory.Association {
 	hasCluster := func(u *inventory.Unit) bool {
 		return slices.ContainsFunc(p.World.ClustersOf(u), func(c *inventory.Cluster) bool { return c.Declared })
 	}
-	found := check.Filter(tracerOf(p.World).byAccount.Likely(p.Account.Text), func(a *inventory.Association) bool {
+	isUnplaced := len(statedFor(p.World, p.Home().Unit)) == 0 && p.destinations()[0].Cluster == ""
+	isElsewhere := sync.OnceValue(func() bool { return !p.OnLive() && p.runsOnOtherCloud() })
+	isOwn := func(a *inventory.Association) bool {
 		// An account in a root with a cluster of its own has nothing to do with another root's.
 		if a.Addon != nil || a.Unit != unit && hasCluster(unit) && hasCluster(a.Unit) {
 			return false
 		}
-		return p.M.Fork().Match(a.Account.Text, p.Account.Text) == sym.Yes && p.M.Fork().Match(a.Namespace.Text, p.Namespace.Text) == sym.Yes &&
-			(p.Cluster == nil || p.World.On(p.Cluster, a.Cluster.Text, a.Unit) != sym.No)
-	})
-	if len(statedFor(p.World, p.Home().Unit)) == 0 && p.destinations()[0].Cluster == "" {
-		found = check.Filter(found, func(a *inventory.Association) bool { return !p.isAnothersPlace(a.Unit) })
+		if p.M.Fork().Match(a.Account.Text, p.Account.Text) != sym.Yes || p.M.Fork().Match(a.Namespace.Text, p.Namespace.Text) != sym.Yes {
+			return false
+		}
+		if p.Cluster != nil && p.World.On(p.Cluster, a.Cluster.Text, a.Unit) == sym.No || isUnplaced && p.isAnothersPlace(a.Unit) {
+			return false
+		}
+		return a.Unit == unit || !isElsewhere()
 	}
-	if slices.ContainsFunc(found, func(a *inventory.Association) bool { return a.Unit != unit }) && !p.OnLive() && p.runsOnOtherCloud() {
-		found = check.Filter(found, func(a *inventory.Association) bool { return a.Unit == unit })
-	}
-	return check.First(inventory.Nearest(p.nearFrom(), found, func(a *inventory.Association) *inventory.Meta { return &a.Meta }))
+	likely := tracerOf(p.World).byAccount.Likely(p.Account.Text)
+	return check.First(inventory.NearestThat(p.nearFrom(), likely, func(a *inventory.Association) *inventory.Meta { return &a.Meta }, isOwn))
 }
 
 func (p *SignIn) spareAssociation() *NearMiss {

@@ -257,8 +257,10 @@ func (p *SignIn) spareAccount() *NearMiss {
 	}
 	var misses []*NearMiss
 	for _, o := range tracerOf(p.World).spare {
-		id := o.Annotations().String(p.IdentityKey())
-		if !NamesIdentity(o, p.Cloud) || p.Asked.Text != "" && p.M.Equal(id, p.Asked.Text) == sym.No || !p.World.Together(p.Owner(), o) || o.Unit.Apart(p.Home().Unit) {
+		if o.Unit.Apart(p.Home().Unit) || !NamesIdentity(o, p.Cloud) || !p.World.Together(p.Owner(), o) {
+			continue
+		}
+		if p.Asked.Text != "" && p.M.Equal(o.Annotations().String(p.IdentityKey()), p.Asked.Text) == sym.No {
 			continue
 		}
 		if miss := p.CompareAccount(o.Namespace.Text, o.Name.Text, o.Release); miss != nil {
@@ -297,8 +299,11 @@ func (p *SignIn) siblingAccount() *NearMiss {
 }
 
 func (p *SignIn) trustingIdentity() *NearMiss {
+	if p.Asked.Text != "" || p.Quiet {
+		return nil
+	}
 	for _, t := range p.World.MayTrust(p.Subject()) {
-		if t.Identity.Cloud == p.Cloud && !p.World.Claimed(t.Identity) && p.Asked.Text == "" && !p.Quiet &&
+		if t.Identity.Cloud == p.Cloud && !p.World.Claimed(t.Identity) &&
 			t.Name.Text == p.Account.Text && p.M.Equal(t.Namespace.Text, p.Namespace.Text) == sym.Yes && p.isNearestTo(t.Meta.Unit) {
 			return &NearMiss{Kind: Unnamed, Identity: t.Identity, At: t.Name.Origin}
 		}

@@ -73,6 +73,16 @@ func namedAlike(w *check.World, unit *inventory.Unit, clusters []*inventory.Clus
 
 // namesakes lists the clusters that a unit's environment or top folder is named after.
 func namesakes(w *check.World, unit *inventory.Unit) []*inventory.Cluster {
+	known := *check.Kept(w, func(*check.World) *knownNamesakes { return &knownNamesakes{} })
+	if _, isKnown := known[unit]; !isKnown {
+		known[unit] = slices.Clip(findNamesakes(w, unit))
+	}
+	return known[unit]
+}
+
+type knownNamesakes map[*inventory.Unit][]*inventory.Cluster
+
+func findNamesakes(w *check.World, unit *inventory.Unit) []*inventory.Cluster {
 	// A folder further up is often the project's, which a cluster may be named after too.
 	names := append(strings.Split(unit.ClusterFolder(), "/"), path.Base(unit.Top().Dir), unit.InEnvironment())
 	clouds := check.Filter(inventory.Clouds[:], func(c inventory.Cloud) bool { return folderSpeaksOf(unit, c) || !folderSpeaksOfOther(unit, c) })

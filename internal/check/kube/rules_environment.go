@@ -98,11 +98,13 @@ var NamedInOtherEnvironments = &check.Rule{
 	Audit: func(w *check.World) (flaws []check.Flaw) {
 		// Copies are made from one line of a base or a template.
 		copies := map[inventory.Pos][]*SignIn{}
+		written := map[*SignIn]inventory.Pos{}
 		var all []*SignIn
 		for _, p := range tracerOf(w).starts {
 			if p.Object != nil && p.Home().Unit.Stages() != 0 && p.Presence == Found && (p.Implied == nil || !p.HasWorkload()) && !p.Home().IsUndeployed() {
 				at := inventory.Locate(p.Object.Origin).At
 				copies[at] = append(copies[at], p)
+				written[p] = at
 				all = append(all, p)
 			}
 		}
@@ -114,7 +116,7 @@ var NamedInOtherEnvironments = &check.Rule{
 			if namesAny(p.ServiceAccount) || len(paths[p.Object]) > 1 || hasOwnCredentials(p.Pod) {
 				continue
 			}
-			twins := check.Filter(copies[inventory.Locate(p.Object.Origin).At], func(twin *SignIn) bool {
+			twins := check.Filter(copies[written[p]], func(twin *SignIn) bool {
 				return twin.Home().Unit.Stages().Differ(p.Home().Unit.Stages()) && (p.Object.Release == nil || twin.Object.Name.Text == p.Object.Name.Text)
 			})
 			if flaw := lostIdentity(p, check.First(paths[p.Object]), twins); flaw != nil {

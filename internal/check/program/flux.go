@@ -156,7 +156,10 @@ func sopsNeeds(v *view, k *inventory.Object, cloud inventory.Cloud) []check.Acce
 	}
 	dir, found := path.Clean("/"+k.Spec().String("path")), false
 	for _, o := range v.OfKind("", "Secret") {
-		if sops := o.Root.Get("sops"); isSet(sops) && o.Unit.Parent != nil && strings.HasSuffix("/"+o.Unit.Dir, dir) {
+		if o.Unit.Parent == nil || !strings.HasSuffix("/"+o.Unit.Dir, dir) {
+			continue
+		}
+		if sops := o.Root.Get("sops"); isSet(sops) {
 			found = true
 			for _, key := range sops.Each("kms") {
 				if cloud == inventory.AWS && key.String("role") == "" {

@@ -99,7 +99,7 @@ func (x *Index) matching(kind, name string) []*Object {
 // Those surely in the namespace come before those that only may be.
 func (x *Index) Lookup(from *Object, kind, namespace, name string) []*Object {
 	var sure, possible []*Object
-	for _, o := range x.Named(from, kind, name) {
+	for _, o := range x.contenders(from, kind, namespace, name) {
 		switch x.Symbols.Matcher().Match(o.Namespace.Text, namespace) {
 		case sym.Yes:
 			sure = append(sure, o)
@@ -113,6 +113,24 @@ func (x *Index) Lookup(from *Object, kind, namespace, name string) []*Object {
 	}
 	patches := slices.DeleteFunc(slices.Clone(sure), func(o *Object) bool { return !o.Patch })
 	return append(nearestTo(from, slices.DeleteFunc(sure, func(o *Object) bool { return o.Patch })), nearestTo(from, patches)...)
+}
+
+// contenders is Named without those that Lookup would surely pass over. Hundreds of environments may repeat a name.
+func (x *Index) contenders(from *Object, kind, namespace, name string) []*Object {
+	all := x.matching(kind, name)
+	isUsable := func(o *Object) bool { return !o.borrowsKind() && x.Together(from, o) }
+	near := slices.DeleteFunc(Nearest(from.Unit, all, func(o *Object) *Meta { return &o.Meta }), func(o *Object) bool {
+		return o.Patch || !isUsable(o) || x.Symbols.Matcher().Match(o.Namespace.Text, namespace) != sym.Yes
+	})
+	if len(near) == 0 {
+		return x.Named(from, kind, name)
+	}
+	for _, o := range all {
+		if o.Patch && isUsable(o) {
+			near = append(near, o)
+		}
+	}
+	return near
 }
 
 // LookupNear is Lookup for a reference from something that is no object, such as a trust.

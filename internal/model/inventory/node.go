@@ -89,6 +89,17 @@ func (n *Node) Get(keys ...string) *Node {
 }
 
 func (n *Node) child(key string) *Node {
+	if item := n.entry(key); item != nil {
+		return item
+	}
+	if rest := n.Rest(); rest != "" {
+		return &Node{Kind: Unknown, Key: key, Text: strings.TrimSuffix(rest, sym.Anything) + sym.Anything, Origin: n.Origin}
+	}
+	return &Node{Key: key, Origin: n.Origin}
+}
+
+// entry returns what a map surely holds under a key, or nil.
+func (n *Node) entry(key string) *Node {
 	if n.Kind == Map {
 		for _, item := range slices.Backward(n.Items) {
 			if item.Key == key {
@@ -96,10 +107,7 @@ func (n *Node) child(key string) *Node {
 			}
 		}
 	}
-	if rest := n.Rest(); rest != "" {
-		return &Node{Kind: Unknown, Key: key, Text: strings.TrimSuffix(rest, sym.Anything) + sym.Anything, Origin: n.Origin}
-	}
-	return &Node{Key: key, Origin: n.Origin}
+	return nil
 }
 
 // Rest is a symbol for what n may hold beyond its Items, or "". Text where a
@@ -132,7 +140,16 @@ func (n *Node) Value(keys ...string) Value {
 }
 
 // String reads the text of the scalar at keys.
-func (n *Node) String(keys ...string) string { return n.Get(keys...).Text }
+func (n *Node) String(keys ...string) string {
+	// Most keys that are asked for are absent, and this makes no node for them.
+	for n != nil && len(keys) > 0 && n.Rest() == "" {
+		n, keys = n.entry(keys[0]), keys[1:]
+	}
+	if n == nil {
+		return ""
+	}
+	return n.Get(keys...).Text
+}
 
 // Each returns the known items of the list or map at keys.
 func (n *Node) Each(keys ...string) []*Node { return n.Get(keys...).Items }

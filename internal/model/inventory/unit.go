@@ -26,8 +26,13 @@ type Unit struct {
 	// Snapshot is nil unless it was read from one.
 	Snapshot *Snapshot
 
+	// What its names say is worked out once, since each path is held against many units.
 	once   sync.Once
 	stages Stages
+	place  Place
+	// cluster is its ClusterFolder, and folders are those of the unit that deploys it.
+	cluster string
+	folders []string
 	// words are those of its environment and folders. named are the ones that name its environment, and qualifiers those that add to its stage.
 	words, named, qualifiers []string
 }
@@ -80,10 +85,8 @@ var clusterFolder = lazy.Compile(`(?:^|/)clusters?/(.+?)(?:/flux-system)?$`)
 
 // ClusterFolder is the folder below clusters/ that u is deployed from, as Flux and many users of Argo CD lay it out, or "".
 func (u *Unit) ClusterFolder() string {
-	if m := clusterFolder.FindStringSubmatch(u.Top().Dir); m != nil {
-		return m[1]
-	}
-	return ""
+	u.once.Do(u.readNames)
+	return u.cluster
 }
 
 // Stages are those that u's environment is named after, or else its folder, or else what deploys it.
@@ -100,6 +103,11 @@ func (u *Unit) readNames() {
 	u.named = Words(u.InEnvironment())
 	whole := u.InEnvironment() + "/" + u.Top().Dir + "/" + u.Dir
 	u.words = Words(whole)
+	u.place = PlaceIn(whole)
+	u.folders = strings.Split(u.Top().Dir, "/")
+	if m := clusterFolder.FindStringSubmatch(u.Top().Dir); m != nil {
+		u.cluster = m[1]
+	}
 	for part := range strings.SplitSeq(whole, "/") {
 		for _, w := range Words(part) {
 			qualifies := StagesIn(part) != 0 || slices.Contains(u.named, w) || PlaceIn(w) != Place{}
@@ -112,7 +120,8 @@ func (u *Unit) readNames() {
 
 // Place is the one that u's environment or folders are named after.
 func (u *Unit) Place() Place {
-	return PlaceIn(u.InEnvironment() + "/" + u.Top().Dir + "/" + u.Dir)
+	u.once.Do(u.readNames)
+	return u.place
 }
 
 // Likeness counts the words beside the stage in which two units of one stage agree, as prod-us and overlays/prod/us do in one.
@@ -148,71 +157,6 @@ func (u *Unit) Apart(other *Unit) bool {
 	return mine != "" && theirs != "" && u.Top().Dir == other.Top().Dir || u.Stages().Differ(other.Stages())
 }
 
-// Nearest keeps the items whose units are closest to u, and none of another environment.
-func Nearest[T any](u *Unit, items []T, meta func(T) *Meta) []T {
-	var out []T
-	for _, item := range items {
-		if u != nil && meta(item).Unit == u {
-			out = append(out, item)
-		}
-	}
-	// None can be closer than its own, and those are much quicker to tell.
-	if len(out) > 0 {
-		return out
-	}
-	best := 0
-	for _, item := range items {
-		switch near := u.Closeness(meta(item).Unit); {
-		case near > best:
-			out = []T{item}
-			best = near
-		case near == best:
-			out = append(out, item)
-		}
-	}
-	return out
-}
-
-// sharedFolders counts the leading folders that two paths have in common. It is called for most pairs of units, so it allocates nothing.
-func sharedFolders(a, b string) (n int) {
-	for {
-		firstA, restA, moreA := strings.Cut(a, "/")
-		firstB, restB, moreB := strings.Cut(b, "/")
-		if firstA != firstB || firstA == "." {
-			return n
-		}
-		n++
-		if !moreA || !moreB {
-			return n
-		}
-		a, b = restA, restB
-	}
-}
-
-// Closeness is larger the more likely two units are to belong to one environment: u itself, then those with the same deployer,
-// the same environment, the same stage and place, and then those that share the most leading folders. It is negative for those that are apart.
-func (u *Unit) Closeness(other *Unit) int {
-	const sameWord, sameStage, sameEnvironment, sameDeployer = 10, 100, 200, 1000
-	switch {
-	case u == nil || other == nil:
-		return 0
-	case u == other:
-		return 2 * sameDeployer
-	case u.Apart(other):
-		return -1
-	case u.Top() == other.Top():
-		return sameDeployer
-	}
-	n := sharedFolders(u.Top().Dir, other.Top().Dir)
-	if u.Stages()&other.Stages() != 0 {
-		n += sameStage + min(sameWord*u.Likeness(other), sameStage-sameWord)
-	}
-	if u.IsNamedFor(other) || other.IsNamedFor(u) {
-		n += sameEnvironment
-	}
-	return n
-}
-
 // IsNamedFor reports whether u's folders have the words of the other's environment, or its own environment has just those.
 func (u *Unit) IsNamedFor(other *Unit) bool {
 	u.once.Do(u.readNames)
@@ -220,5 +164,5 @@ func (u *Unit) IsNamedFor(other *Unit) bool {
 	if len(u.named) == 0 {
 		return HasWords(u.words, other.named)
 	}
-	return HasWords(u.named, other.named) && HasWords(other.named, u.named) || slices.Contains(strings.Split(u.Top().Dir, "/"), other.InEnvironment())
+	return HasWords(u.named, other.named) && HasWords(other.named, u.named) || slices.Contains(u.folders, other.InEnvironment())
 }

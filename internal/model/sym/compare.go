@@ -29,7 +29,7 @@ func compare(a, b []atom) (Tri, []pair) {
 	if len(a) == 0 && len(b) == 0 {
 		return Yes, nil
 	}
-	if len(a) > 0 && len(b) > 0 && a[0].symbol == nil && b[0].symbol == nil {
+	if len(a) > 0 && len(b) > 0 && (differ(a[0], b[0]) || differ(a[len(a)-1], b[len(b)-1])) {
 		return No, nil
 	}
 	if !overlap(steps(a, false), steps(b, false)) {
@@ -55,6 +55,8 @@ func compare(a, b []atom) (Tri, []pair) {
 	}
 	return Maybe, front
 }
+
+func differ(a, b atom) bool { return a.symbol == nil && b.symbol == nil && a.char != b.char }
 
 func minted(a atom) bool { return a.symbol != nil && a.symbol.Kind == Minted }
 

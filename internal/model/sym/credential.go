@@ -60,7 +60,7 @@ func generated(word string) bool {
 	}
 	// Names have no plus sign or padding, and base64 has its slashes anywhere.
 	if strings.Contains(word, "+") || strings.HasSuffix(word, "=") || !strings.ContainsAny(word, "._-") {
-		word = strings.NewReplacer("+", "", "/", "").Replace(word)
+		word = strings.ReplaceAll(strings.ReplaceAll(word, "+", ""), "/", "")
 	}
 	for part := range strings.FieldsFuncSeq(word, func(r rune) bool { return !ID.chars[byte(r)] }) {
 		if len(part) >= shortest && Jumbled(part) {

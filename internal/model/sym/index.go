@@ -1,6 +1,7 @@
 package sym
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 	"strings"
@@ -48,8 +49,11 @@ func (x *Index[T]) Likely(text string) []T {
 	return x.at(x.plain.find(atoms, true), x.spelt.find(atoms, true))
 }
 
-func (x *Index[T]) at(a, b []int) (out []T) {
-	for _, i := range slices.Sorted(slices.Values(append(a, b...))) {
+func (x *Index[T]) at(a, b []int) []T {
+	places := append(a, b...)
+	slices.Sort(places)
+	out := slices.Grow([]T(nil), len(places))
+	for _, i := range places {
 		out = append(out, x.items[i])
 	}
 	return out
@@ -70,11 +74,12 @@ func (e *ends) find(atoms []atom, spell bool) (items []int) {
 	if len(e[0]) == 0 {
 		return nil
 	}
-	front, frontSize := e[0].fitting(edgeOf(atoms, false, spell))
-	if back, size := e[1].fitting(edgeOf(atoms, true, spell)); size < frontSize {
-		front = back
+	runs, size := e[0].fitting(edgeOf(atoms, false, spell))
+	if back, backSize := e[1].fitting(edgeOf(atoms, true, spell)); backSize < size {
+		runs, size = back, backSize
 	}
-	for _, run := range front {
+	items = make([]int, 0, size)
+	for _, run := range runs {
 		for _, found := range run {
 			items = append(items, found.item)
 		}
@@ -109,7 +114,7 @@ func edgeOf(atoms []atom, backwards, spell bool) edge {
 type edges []edge
 
 func (e edges) sort() {
-	slices.SortFunc(e, func(a, b edge) int { return strings.Compare(a.text, b.text) })
+	slices.SortFunc(e, func(a, b edge) int { return cmp.Or(strings.Compare(a.text, b.text), a.item-b.item) })
 }
 
 // fitting returns the runs of edges that start with the given one, or that it starts with.

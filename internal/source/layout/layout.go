@@ -50,6 +50,7 @@ var (
 type candidate struct {
 	File
 	dir, stem string
+	stages    inventory.Stages
 	isLayer   bool
 	// parts are the files that add one topic each to it.
 	parts []string
@@ -125,7 +126,7 @@ func group(all []*candidate) []Environment {
 // describe sorts the files so that layers come in their order: from the top folder down, and the shared ones first.
 func describe(files []File) (all []*candidate) {
 	for _, f := range files {
-		all = append(all, &candidate{File: f, dir: path.Dir(f.Path), stem: stemOf(f.Path)})
+		all = append(all, &candidate{File: f, dir: path.Dir(f.Path), stem: stemOf(f.Path), stages: inventory.StagesIn(f.Path)})
 	}
 	rank := func(c *candidate) int {
 		if shared.MatchString(c.stem) {
@@ -160,7 +161,7 @@ func sameKeys(a, b *candidate) bool {
 func (c *candidate) liesUnder(other *candidate) bool {
 	above := c.dir == "." || strings.HasPrefix(other.dir+"/", c.dir+"/")
 	switch {
-	case c == other || inventory.StagesIn(c.Path).Differ(inventory.StagesIn(other.Path)):
+	case c == other || c.stages.Differ(other.stages):
 		return false
 	case shared.MatchString(c.stem) && above, shared.MatchString(path.Base(c.dir)) && path.Dir(c.dir) == path.Dir(other.dir):
 		// One that has the same keys as the others is a site of that name.
