@@ -50,6 +50,9 @@ func (d *deployer) argoSource(field string, s *inventory.Node, placement invento
 	isChart := dir != "" && d.FS.IsFile(filepath.Join(dir, "Chart.yaml"))
 	switch {
 	case isChart, s.String("chart") != "", dir == "" && s.Get("helm").Kind == inventory.Map:
+		if d.PlacesOnly {
+			return
+		}
 		d.notRead(unread)
 		if environment != "" {
 			d.meta.Unit = &inventory.Unit{Dir: d.Unit.Dir, Parent: d.Unit, Environment: environment}

@@ -10,7 +10,7 @@ import (
 )
 
 func testWorkflow(dir string) *workflowRun {
-	lib := &library{Env: &source.Env{FS: files.New(dir), Symbols: sym.NewTable()}, formulas: map[string]*formula{}}
+	lib := newLibrary(&source.Env{FS: files.New(dir), Symbols: sym.NewTable()})
 	w := newWorkflowRun(newReading(lib).newRun(&file{path: dir + "/a.yml"}, choice{}), dir+"/a.yml", nil)
 	w.setContext("inputs.stage", value{text: "Prod"})
 	w.setContext("inputs.none", value{})

@@ -257,9 +257,25 @@ func (r *run) query(c *command) (value, bool) {
 	}
 	if data == nil && simplePath.MatchString(o.operands[0].text) && !r.isOpaque(input.text) {
 		r.spend(len(input.text) / 32)
-		if docs, err := manifest.ParseEmbedded(r.Symbols, input.setting()); err == nil && len(docs) == 1 {
-			data = docs[0]
-		}
+		data = r.parseData(input)
 	}
 	return r.pick(data, o.operands[0].text)
+}
+
+// queried is a text that yq or jq is given, and where it starts.
+type queried struct {
+	text string
+	at   inventory.Pos
+}
+
+// parseData returns the one document of a text, or nil.
+func (r *run) parseData(input value) *inventory.Node {
+	key := queried{text: input.text, at: input.at}
+	if _, known := r.data[key]; !known {
+		r.data[key] = nil
+		if docs, err := manifest.ParseEmbedded(r.Symbols, input.setting()); err == nil && len(docs) == 1 {
+			r.data[key] = docs[0]
+		}
+	}
+	return r.data[key]
 }

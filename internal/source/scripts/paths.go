@@ -1,7 +1,6 @@
 package scripts
 
 import (
-	"bytes"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -72,20 +71,32 @@ func (r *run) read(name value) value {
 }
 
 func (r *run) onDisk(path string) value {
-	info, err := r.FS.Stat(path)
-	var content []byte
-	if err == nil && info.Size() <= maxText {
-		content, err = r.FS.ReadText(path)
-	}
-	if err != nil || info.Size() > maxText {
+	v, ok := r.readText(path)
+	if !ok {
 		return value{text: r.unknown(sym.Symbol{Key: "file " + path, Label: "a file's text", Needs: "the file that the script reads"})}
 	}
-	r.spend(len(content)/512 + bytes.Count(content, []byte("\n"))/32)
-	v := value{text: string(content), at: inventory.Pos{File: r.FS.Rel(path), Line: 1, Column: 1}, sources: []string{path}}
-	for i := range strings.Count(v.text, "\n") + 1 {
-		v.lines = append(v.lines, inventory.Pos{File: v.at.File, Line: i + 1, Column: 1})
-	}
+	r.spend(len(v.text)/512 + strings.Count(v.text, "\n")/32)
 	return v
+}
+
+func (lib *library) readText(path string) (v value, ok bool) {
+	if v, known := lib.texts[path]; known {
+		return v, true
+	}
+	if info, err := lib.FS.Stat(path); err != nil || info.Size() > maxText {
+		return v, false
+	}
+	content, err := lib.FS.ReadText(path)
+	if err != nil {
+		return v, false
+	}
+	v = value{text: string(content), at: inventory.Pos{File: lib.FS.Rel(path), Line: 1, Column: 1}, sources: []string{path}}
+	v.lines = make([]inventory.Pos, strings.Count(v.text, "\n")+1)
+	for i := range v.lines {
+		v.lines[i] = inventory.Pos{File: v.at.File, Line: i + 1, Column: 1}
+	}
+	lib.texts[path] = v
+	return v, true
 }
 
 func (r *run) write(name string, v value, appends bool) {

@@ -64,15 +64,25 @@ type library struct {
 	parsed map[string]*syntax.File
 	// formulas does the same for the expressions of workflows.
 	formulas map[string]*formula
+	// texts holds the files that have been read, and data what yq and jq have parsed. A loop may ask one file hundreds of questions.
+	texts map[string]value
+	data  map[queried]*inventory.Node
 	// made holds the keys of the clusters and identities that some script makes under a literal name, and rolePaths the paths of its roles.
 	made      map[string]bool
 	rolePaths map[string]string
 }
 
+func newLibrary(env *source.Env) *library {
+	return &library{
+		Env: env, parsed: map[string]*syntax.File{}, formulas: map[string]*formula{}, texts: map[string]value{}, data: map[queried]*inventory.Node{},
+		made: map[string]bool{}, rolePaths: map[string]string{},
+	}
+}
+
 type libraryKey struct{}
 
 func start(env *source.Env, paths []string) *source.Result {
-	lib := &library{Env: env, parsed: map[string]*syntax.File{}, formulas: map[string]*formula{}, made: map[string]bool{}, rolePaths: map[string]string{}}
+	lib := newLibrary(env)
 	env.Kept[libraryKey{}] = lib
 	for _, path := range paths {
 		if f := lib.open(path); f != nil {
