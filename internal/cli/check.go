@@ -20,7 +20,6 @@ import (
 	"github.com/idpath/idpath/internal/report"
 	"github.com/idpath/idpath/internal/source/files"
 	"github.com/idpath/idpath/internal/source/history"
-	"github.com/idpath/idpath/internal/source/worker"
 )
 
 type checkFlags struct {
@@ -128,14 +127,16 @@ func (f *checkFlags) check(ctx context.Context, p Process, o engine.Options) (ch
 		base, err = engine.OpenBase(o, f.since)
 		o.KeepAll = true
 	}
+	sayUnchecked := func(why error) {
+		p.say("all is taken to be new, since the files could not be checked as they were: %s", why)
+	}
 	switch {
 	case err != nil:
 	case f.fix || f.diff:
 		checked, err = f.repair(ctx, p, o)
+	case base != nil:
+		return engine.CheckSince(ctx, o, base, sayUnchecked)
 	default:
-		if base != nil {
-			o.Renders = &worker.Memo{}
-		}
 		checked, err = engine.Check(ctx, o, nil)
 	}
 	switch {
@@ -143,9 +144,7 @@ func (f *checkFlags) check(ctx context.Context, p Process, o engine.Options) (ch
 	case old != nil:
 		checked.SinceReport(old)
 	case base != nil:
-		err = checked.Since(ctx, o, base, func(why error) {
-			p.say("all is taken to be new, since the files could not be checked as they were: %s", why)
-		})
+		err = checked.Since(ctx, o, base, sayUnchecked)
 	}
 	return checked, err
 }

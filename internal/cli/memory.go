@@ -8,7 +8,7 @@ import (
 )
 
 // roomyHeap is the size below which the collector is held back.
-const roomyHeap = 224 << 20
+const roomyHeap = 176 << 20
 
 // collectLate makes the collector run rarely while the heap is small, until the returned function is called.
 // Parsing makes some thirty times its input in garbage, and collecting that at the usual pace takes a sixth of the time.

@@ -6,12 +6,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/idpath/idpath/internal/check"
 	"github.com/idpath/idpath/internal/engine/since"
 	"github.com/idpath/idpath/internal/model/finding"
 	"github.com/idpath/idpath/internal/source/files"
 	"github.com/idpath/idpath/internal/source/history"
+	"github.com/idpath/idpath/internal/source/worker"
 )
 
 // OpenBase finds the merge base with ref, in the work tree that holds the first path.
@@ -30,18 +32,64 @@ func OpenBase(o Options, ref string) (*history.Base, error) {
 	return base, nil
 }
 
+// CheckSince is Check and then Since. It reads both sides at once, and they share what is rendered and parsed.
+func CheckSince(ctx context.Context, o Options, base *history.Base, say func(why error)) (*Result, error) {
+	o.Streams = map[string][]byte{}
+	o.Renders = &worker.Memo{}
+	ctx, cancel := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer cancel()
+	before := newEarlierCheck(ctx, o, base)
+	// A cluster is not asked for everything twice at once.
+	if before.result != nil && o.Live == nil {
+		background.Go(func() { _, _ = before.result() }) // since asks for it again
+	}
+	r, err := Check(ctx, o, nil)
+	if err != nil {
+		return nil, err
+	}
+	return r, r.since(ctx, before, base, say)
+}
+
 // Since narrows the report of a check, made with KeepAll, to what differs from a commit.
 // If the files could not be checked as they were, it says why and takes all to be new.
 func (r *Result) Since(ctx context.Context, o Options, base *history.Base, say func(why error)) error {
+	return r.since(ctx, newEarlierCheck(ctx, o, base), base, say)
+}
+
+// An earlierCheck is that of the files as they were.
+type earlierCheck struct {
+	options Options
+	changed []string
+	// result is nil if nothing has changed, or none of the paths was there.
+	result func() (*Result, error)
+}
+
+func newEarlierCheck(ctx context.Context, o Options, base *history.Base) earlierCheck {
+	c := earlierCheck{changed: base.Earlier.Paths()}
+	if len(c.changed) == 0 {
+		return c
+	}
+	var wasThere bool
+	c.options, wasThere = o.asOf(base.Earlier)
+	c.options.Watch = nil
+	if wasThere {
+		c.result = sync.OnceValues(func() (*Result, error) { return Check(ctx, c.options, nil) })
+	}
+	return c
+}
+
+func (r *Result) since(ctx context.Context, earlier earlierCheck, base *history.Base, say func(why error)) error {
 	before := since.Side{Report: &finding.Report{}, Text: func(string) []byte { return nil }}
 	var changed []string
-	for _, path := range base.Earlier.Paths() {
+	for _, path := range earlier.changed {
 		changed = append(changed, r.FS.RelToResolved(path))
 	}
 	if len(changed) == 0 {
 		before = r.side()
-	} else if o, wasThere := o.asOf(base.Earlier); wasThere {
-		old, err := Check(ctx, o, nil)
+	} else if earlier.result != nil {
+		old, err := earlier.result()
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
@@ -49,7 +97,7 @@ func (r *Result) Since(ctx context.Context, o Options, base *history.Base, say f
 			say(err)
 		default:
 			before = old.side()
-			r.recall(o, old.Report)
+			r.recall(earlier.options, old.Report)
 		}
 	}
 	r.compare(before, changed)

@@ -13,8 +13,8 @@ var bom = []byte("\ufeff")
 // Decode turns text as editors and PowerShell save it into UTF-8 with \n line ends. It is UTF-8 unless
 // a byte-order mark says otherwise. Each stray byte becomes U+FFFD, so line and column numbers are unchanged.
 func Decode(data []byte) []byte {
-	// Neither step can fail: both replace what is malformed.
-	text, _, _ := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), runes.ReplaceIllFormed()), data)
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what is malformed, and cannot fail
+	text = runes.ReplaceIllFormed().Bytes(text)
 	// Files joined with cat keep their marks, at the start of a line.
 	if bytes.Contains(text, bom) {
 		text = bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n"))

@@ -80,6 +80,7 @@ func appendData(text []byte, data any) []byte {
 // run has a child render a job, unless one has done the same, and returns the text of each template.
 func (r *Reader) run(ctx context.Context, c *local, j job) (map[string]string, error) {
 	key := j.key(c)
+	defer r.Memo.Hold(key)()
 	result, known := worker.Recall[rendered](r.Memo, key)
 	if !known {
 		registerValues()

@@ -16,9 +16,19 @@ import (
 	"github.com/idpath/idpath/internal/source/manifest"
 )
 
-// gluedSeparator finds a --- that a template has run into the next line. Helm splits there, though YAML does not.
+// separated breaks the line after each --- that a template has run into the next. Helm splits there, though YAML does not.
 // Source: SplitManifests in helm/helm.
-var gluedSeparator = lazy.Compile(`(?m)^---([^\s-])`)
+func separated(output string) []byte {
+	text := make([]byte, 0, len(output))
+	for line := range strings.Lines(output) {
+		if rest, ok := strings.CutPrefix(line, "---"); ok && rest != "" && !strings.ContainsAny(rest[:1], " \t\n\f\r-") {
+			text = append(text, "---\n"...)
+			line = rest
+		}
+		text = append(text, line...)
+	}
+	return text
+}
 
 var annotationsKey = lazy.Compile(`\.Values\.([\w.]*[aA]nnotations)\b`)
 
@@ -55,7 +65,7 @@ func (rel *release) render(ctx context.Context, r *Reader, path string) error {
 			continue
 		}
 		all.WriteString(output[key])
-		docs, errs := manifest.ParseObjects(rel.table, key, []byte(gluedSeparator.ReplaceAllString(output[key], "---\n$1")), manifest.Skipped(r.Everything))
+		docs, errs := manifest.ParseObjects(rel.table, key, separated(output[key]), manifest.Skipped(r.Everything))
 		for _, e := range errs {
 			rel.result.Gaps = append(rel.result.Gaps, &inventory.Gap{
 				What: key + " of " + rel.Address, Reason: "what it renders does not parse: " + e.Error(),

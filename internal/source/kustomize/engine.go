@@ -47,6 +47,8 @@ type message struct {
 	Question *question
 	Objects  []value
 	Err      string
+	// Taken lists the files that were sent ahead and then read. A build that fails may not come to all.
+	Taken []string
 }
 
 // A question asks for a file's text, or else whether a path is a folder.
@@ -63,6 +65,13 @@ type answer struct {
 	Absent []string
 	// SetsSchema says that the build changes the schema, which the library keeps in globals.
 	SetsSchema bool
+	// Ahead holds the answers to what a kustomization will make the library ask next.
+	Ahead []exchange
+}
+
+type exchange struct {
+	Question question
+	Answer   answer
 }
 
 // A value is an inventory.Node on its way between the processes.
@@ -88,9 +97,9 @@ func serve(parent *worker.Conn) error {
 		openapi.ResetOpenAPI()
 	}
 	if err != nil {
-		return parent.Send(message{Err: err.Error()})
+		return parent.Send(message{Err: err.Error(), Taken: fs.taken})
 	}
-	return parent.Send(message{Objects: objects})
+	return parent.Send(message{Objects: objects, Taken: fs.taken})
 }
 
 func build(fs filesys.FileSystem, asked order) (objects []value, err error) {
@@ -162,8 +171,9 @@ type parentFiles struct {
 	filesys.FileSystem // nil: a build that writes or walks fails
 	parent             *worker.Conn
 	setsSchema         bool
-	// known holds the answers that came with others. They save three of the five questions that a folder takes.
+	// known holds the answers that came with others.
 	known map[question]answer
+	taken []string
 }
 
 func (fs *parentFiles) ask(q question) (answer, error) {
@@ -180,11 +190,18 @@ func (fs *parentFiles) ask(q question) (answer, error) {
 	if a.Err != "" {
 		return a, errors.New(a.Err)
 	}
+	if known && q.Read {
+		fs.taken = append(fs.taken, q.Path)
+	}
 	return a, nil
 }
 
 func (fs *parentFiles) note(path string, a answer) {
 	fs.setsSchema = fs.setsSchema || a.SetsSchema
+	for _, e := range a.Ahead {
+		fs.known[e.Question] = e.Answer
+		fs.note(e.Question.Path, e.Answer)
+	}
 	if a.IsDir {
 		fs.known[question{Path: path}] = answer{IsDir: true}
 	}

@@ -54,6 +54,19 @@ func (b *Builder) newFileSystem(r Request) *fileSystem {
 
 // answer tells the library what is at a path.
 func (fs *fileSystem) answer(q question) answer {
+	a := fs.look(q)
+	dir := filepath.Dir(q.Path)
+	if !q.Read || a.Err != "" || dir == fs.virtual {
+		return a
+	}
+	fs.used[q.Path] = true
+	if IsFile(filepath.Base(q.Path)) && fs.File(dir) == q.Path {
+		a.Ahead = fs.readAhead(dir)
+	}
+	return a
+}
+
+func (fs *fileSystem) look(q question) answer {
 	var a answer
 	var err error
 	path := filepath.Clean(q.Path)
@@ -72,6 +85,22 @@ func (fs *fileSystem) answer(q question) answer {
 	}
 	a.SetsSchema = fs.setsSchema
 	return a
+}
+
+// readAhead answers the questions that follow from a folder's kustomization, which saves most of the trips between the processes.
+func (fs *fileSystem) readAhead(dir string) (ahead []exchange) {
+	k := fs.kustomizations[dir]
+	names := slices.Concat(k.Values("bases"), k.Values("resources"))
+	for _, entry := range k.Each("patches") {
+		names = append(names, entry.Value("path"))
+	}
+	for _, name := range names {
+		if name.Text != "" && !IsFile(filepath.Base(name.Text)) {
+			q := question{Path: files.Join(dir, name.Text), Read: true}
+			ahead = append(ahead, exchange{Question: q, Answer: fs.look(q)})
+		}
+	}
+	return ahead
 }
 
 // absent lists the names that the library will try in vain when it looks for a folder's kustomization.
@@ -103,7 +132,9 @@ func (fs *fileSystem) read(path string) ([]byte, error) {
 	if err := f.checkAliases(); err != nil {
 		return nil, fmt.Errorf("%s: %w", fs.FS.Rel(path), err)
 	}
-	fs.used[path] = true
+	if f.lean != nil && fs.ignoresSchemas(path) {
+		return f.lean, nil
+	}
 	if !IsFile(name) || fs.File(dir) != path {
 		return f.text, nil
 	}

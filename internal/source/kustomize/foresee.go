@@ -1,7 +1,9 @@
 package kustomize
 
 import (
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/lazy"
@@ -63,4 +65,35 @@ func onlyPatches(overlay *inventory.Node) (kinds []string) {
 		}
 	}
 	return kinds
+}
+
+// ignoresSchemas reports whether the build gives the same objects without the schemas of the kinds that a file defines.
+func (fs *fileSystem) ignoresSchemas(path string) bool {
+	return !slices.ContainsFunc(fs.allInputs(), func(in input) bool {
+		if in.kind == patch {
+			// A JSON patch fails where its path is missing.
+			kind := in.target.String("kind")
+			return in.doc.Kind == inventory.List && (!plainKind.MatchString(kind) || kind == "CustomResourceDefinition")
+		}
+		return in.kind == settings && mayCopyFrom(in.doc, filepath.Base(path))
+	})
+}
+
+// mayCopyFrom reports whether a kustomization could take any part of a file into another object.
+func mayCopyFrom(k *inventory.Node, name string) bool {
+	for _, field := range k.Items {
+		key := strings.ToLower(field.Key)
+		if key == "replacements" || key == "vars" || slices.Contains(plugins, key) {
+			return true
+		}
+		if !strings.HasSuffix(key, "generator") {
+			continue
+		}
+		for _, entry := range field.Items {
+			if slices.ContainsFunc(entry.Values("files"), func(file inventory.Value) bool { return strings.HasSuffix(file.Text, name) }) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -58,7 +58,9 @@ func (b *Builder) File(dir string) string {
 
 // A file is read, checked and parsed once, however many builds use it.
 type file struct {
-	text         []byte
+	text []byte
+	// lean is nil unless the text defines kinds. It is then the text without their schemas.
+	lean         []byte
 	err          error
 	checkAliases func() error
 	parse        func() ([]*inventory.Node, []manifest.Error)
@@ -74,14 +76,16 @@ func (b *Builder) file(path string) *file {
 
 func (b *Builder) readFile(path string) *file {
 	text, err := b.FS.ReadText(path)
-	return &file{
-		text:         text,
-		err:          err,
-		checkAliases: sync.OnceValue(func() error { return manifest.CheckAliases(b.Symbols, text) }),
-		parse: sync.OnceValues(func() ([]*inventory.Node, []manifest.Error) {
-			return manifest.Parse(b.Symbols, b.FS.Rel(path), text)
-		}),
+	f := &file{text: text, err: err}
+	lean, definesKinds := manifest.WithoutSchemas(text)
+	if definesKinds {
+		f.lean = lean
 	}
+	f.checkAliases = sync.OnceValue(func() error { return manifest.CheckAliases(b.Symbols, text) })
+	f.parse = sync.OnceValues(func() ([]*inventory.Node, []manifest.Error) {
+		return manifest.Parse(b.Symbols, b.FS.Rel(path), lean)
+	})
+	return f
 }
 
 // documents returns those of a file that parse. Kustomize itself reports the others.

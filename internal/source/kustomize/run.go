@@ -18,11 +18,6 @@ type transcript struct {
 	outcome   message
 }
 
-type exchange struct {
-	question
-	answer
-}
-
 // A buildKey sets apart the builds that would surely be given other answers.
 type buildKey struct {
 	order
@@ -36,17 +31,12 @@ func (fs *fileSystem) run(ctx context.Context, dir string) ([]*inventory.Node, e
 	if dir == fs.virtual {
 		key.overlay = string(fs.virtualText)
 	}
-	t, known := worker.Recall[*transcript](fs.Memo, key)
-	var given []exchange
-	if known {
-		given, known = fs.replay(t)
+	t, err := fs.transcribe(ctx, key)
+	if err != nil {
+		return nil, err
 	}
-	if !known {
-		var err error
-		if t, err = fs.askChild(ctx, key.order, given); err != nil {
-			return nil, err
-		}
-		fs.Memo.Keep(key, t)
+	for _, path := range t.outcome.Taken {
+		fs.used[path] = true
 	}
 	if t.outcome.Err != "" {
 		return nil, refusal(t.outcome.Err)
@@ -60,20 +50,38 @@ func (fs *fileSystem) run(ctx context.Context, dir string) ([]*inventory.Node, e
 	return docs, nil
 }
 
+func (fs *fileSystem) transcribe(ctx context.Context, key buildKey) (*transcript, error) {
+	defer fs.Memo.Hold(key)()
+	var given []exchange
+	if t, known := worker.Recall[*transcript](fs.Memo, key); known {
+		var same bool
+		if given, same = fs.replay(t); same {
+			return t, nil
+		}
+	}
+	t, err := fs.askChild(ctx, key.order, given)
+	if err == nil {
+		fs.Memo.Keep(key, t)
+	}
+	return t, err
+}
+
 // replay answers an earlier build's questions, up to the first answer that differs.
 func (fs *fileSystem) replay(t *transcript) (given []exchange, same bool) {
 	for _, was := range t.exchanges {
-		now := fs.answer(was.question)
-		given = append(given, exchange{was.question, now})
-		if !now.equal(was.answer) {
+		now := exchange{Question: was.Question, Answer: fs.answer(was.Question)}
+		given = append(given, now)
+		if !now.equal(was) {
 			return given, false
 		}
 	}
 	return given, true
 }
 
-func (a answer) equal(b answer) bool {
-	return bytes.Equal(a.Text, b.Text) && a.IsDir == b.IsDir && a.Err == b.Err && slices.Equal(a.Absent, b.Absent) && a.SetsSchema == b.SetsSchema
+func (e exchange) equal(other exchange) bool {
+	a, b := e.Answer, other.Answer
+	return e.Question == other.Question && bytes.Equal(a.Text, b.Text) && a.IsDir == b.IsDir && a.Err == b.Err && a.SetsSchema == b.SetsSchema &&
+		slices.Equal(a.Absent, b.Absent) && slices.EqualFunc(a.Ahead, b.Ahead, exchange.equal)
 }
 
 // askChild has a child build. Answering records gaps and charts, so the answers that were given already are not worked out again.
@@ -93,12 +101,12 @@ func (fs *fileSystem) askChild(ctx context.Context, o order, given []exchange) (
 				t.outcome = m
 				return nil
 			}
-			if i < len(given) && given[i].question == *m.Question {
+			if i < len(given) && given[i].Question == *m.Question {
 				t.exchanges = append(t.exchanges, given[i])
 			} else {
-				t.exchanges = append(t.exchanges, exchange{*m.Question, fs.answer(*m.Question)})
+				t.exchanges = append(t.exchanges, exchange{Question: *m.Question, Answer: fs.answer(*m.Question)})
 			}
-			reply = t.exchanges[i].answer
+			reply = t.exchanges[i].Answer
 		}
 	})
 	return t, err

@@ -12,7 +12,11 @@ import (
 // isStream reports whether a name that the user gave is standard input or a pipe.
 func (l *loader) isStream(name string) bool { return name == "-" || files.IsPipe(l.fs.Abs(name)) }
 
+// streamsKey is held while Streams is used, since the two sides of a change are read at once.
+type streamsKey struct{}
+
 func (l *loader) readStream(ctx context.Context, name string) ([]byte, error) {
+	defer l.Renders.Hold(streamsKey{})()
 	if data, again := l.Streams[name]; again && (name != "-" || !l.readStdin) {
 		l.readStdin = l.readStdin || name == "-"
 		return data, nil

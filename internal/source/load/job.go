@@ -54,8 +54,7 @@ func (l *loader) run(ctx context.Context, jobs ...*job) {
 		if result := l.guarded(ctx, j); result != nil {
 			j.result = result
 		}
-		j.read = nil // it may hold a root's files
-		l.Progress(int(l.done.Add(1)), len(l.jobs))
+		l.Progress(min(int(l.done.Add(1)), len(l.jobs)), len(l.jobs)) // a root may be read twice
 	})
 }
 

@@ -129,7 +129,7 @@ func newLoader(ctx context.Context, fs *files.FS, opts Options, formats []*sourc
 		fs:        fs,
 		table:     table,
 		formats:   formats,
-		terraform: &terraform.Loader{FS: fs, Symbols: table, Everything: opts.Everything},
+		terraform: &terraform.Loader{FS: fs, Symbols: table, Everything: opts.Everything, Memo: opts.Renders},
 		skip:      manifest.Skipped(opts.Everything),
 		carriers:  map[*inventory.Object]bool{},
 		helm:      helm.NewReader(fs, table),

@@ -84,12 +84,8 @@ func (l *loader) readRoots(ctx context.Context, roots []*root, asked []*source.R
 	if err := l.assignStates(ctx, roots); err != nil {
 		return err
 	}
-	var first, last []*job
+	var jobs []*job
 	for _, r := range roots {
-		jobs := &first
-		if r.files.LooksUpRoles() {
-			jobs = &last
-		}
 		l.settleRequests(r)
 		for _, request := range r.asked {
 			inputs, gaps := l.askedInputs(request, r.inputs)
@@ -98,7 +94,7 @@ func (l *loader) readRoots(ctx context.Context, roots []*root, asked []*source.R
 			if request.Assumption != "" {
 				j.unit.Assume(request.Assumption)
 			}
-			*jobs = append(*jobs, j)
+			jobs = append(jobs, j)
 		}
 		if len(r.asked) > 0 {
 			continue
@@ -109,10 +105,11 @@ func (l *loader) readRoots(ctx context.Context, roots []*root, asked []*source.R
 		}
 		j := l.rootJob(r, inputs)
 		j.path = rootPath(r.dir)
-		*jobs = append(*jobs, j)
+		jobs = append(jobs, j)
 	}
-	l.run(ctx, first...)
-	l.run(ctx, last...)
+	l.run(ctx, jobs...)
+	stale := l.terraform.SettleRoles()
+	l.run(ctx, slices.DeleteFunc(jobs, func(j *job) bool { return !stale[j.unit] })...)
 	return nil
 }
 

@@ -56,9 +56,19 @@ func (p *parser) keeps(object *inventory.Node, listKind string, before int) bool
 
 var alias = lazy.Compile(`(^|[\s,\[])\*\w`)
 
+func hasAlias(text []byte) bool {
+	for line := range bytes.Lines(text) {
+		// The pattern is slow, and few lines have a star.
+		if bytes.IndexByte(line, '*') >= 0 && alias.Match(line) {
+			return true
+		}
+	}
+	return false
+}
+
 // CheckAliases refuses text whose aliases would exhaust a library that expands them with no limit.
 func CheckAliases(t *sym.Table, text []byte) error {
-	if !bytes.Contains(text, []byte("&")) || !alias.Match(text) {
+	if !bytes.Contains(text, []byte("&")) || !hasAlias(text) {
 		return nil
 	}
 	_, errs := Parse(t, "", text)

@@ -42,8 +42,8 @@ func ParseObjects(t *sym.Table, file string, text []byte, skip func(apiVersion, 
 
 // irrelevant kinds are many and large, and bear on no link. Each is given with its API group, unless that has no dot.
 var irrelevant = map[string]string{
-	"CustomResourceDefinition": "apiextensions.k8s.io",
-	"Role":                     "rbac.authorization.k8s.io", "ClusterRole": "rbac.authorization.k8s.io",
+	definitionKind: "apiextensions.k8s.io",
+	"Role":         "rbac.authorization.k8s.io", "ClusterRole": "rbac.authorization.k8s.io",
 	"Ingress": "networking.k8s.io", "NetworkPolicy": "networking.k8s.io",
 	"Certificate":    "cert-manager.io",
 	"PrometheusRule": "monitoring.coreos.com", "ServiceMonitor": "monitoring.coreos.com", "PodMonitor": "monitoring.coreos.com",
@@ -61,7 +61,7 @@ func Irrelevant(apiVersion, kind string) bool {
 // Skipped says which kinds are not worth reading. With everything, those are only the definitions of kinds.
 func Skipped(everything bool) func(apiVersion, kind string) bool {
 	if everything {
-		return func(_, kind string) bool { return kind == "CustomResourceDefinition" }
+		return func(_, kind string) bool { return kind == definitionKind }
 	}
 	return Irrelevant
 }
@@ -70,7 +70,7 @@ func Skipped(everything bool) func(apiVersion, kind string) bool {
 func mayBeAnnotated(text []byte) bool {
 	for _, key := range inventory.IdentityKeys {
 		if bytes.Contains(text, []byte(key)) {
-			return onlyValue(text, "kind:") != "CustomResourceDefinition"
+			return onlyValue(text, "kind:") != definitionKind
 		}
 	}
 	return false

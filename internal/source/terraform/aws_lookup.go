@@ -1,18 +1,30 @@
 package terraform
 
 import (
-	"bytes"
+	"cmp"
 	"maps"
 	"slices"
+	"sync"
 
+	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
 	"github.com/idpath/idpath/internal/source/terraform/eval"
 )
 
 // data.aws_iam_role takes a name, and gives the role's real ARN, path included. Source: GetRole in the IAM API.
 
-// A declaredRole is an IAM role of a root in view.
+// A declaredRole is an IAM role of a root in view, or one that is looked up.
 type declaredRole struct{ account, name, path string }
+
+const usualPath = "/"
+
+// A roleBook gathers the roles of all roots. Until those are all read, each lookup is answered with the usual path, which is nearly always right.
+type roleBook struct {
+	sync.Mutex
+	closed   bool
+	declared []declaredRole
+	guessed  map[*inventory.Unit][]declaredRole
+}
 
 // schema adds what needs the other roots to the common schema.
 func (r *reader) schema() eval.Schema {
@@ -28,36 +40,61 @@ func (r *reader) schema() eval.Schema {
 
 // rolePath is the path of the role that a data source looks up, going by those in view. It is unknown if they differ.
 func (r *reader) rolePath(b *eval.Block) string {
-	const usual = "/"
-	if r.listing {
-		return usual
+	wanted := declaredRole{account: awsAccount(b), name: b.Attr("name")}
+	if r.roles.guesses(r.unit, wanted) {
+		return usualPath
 	}
-	path := ""
-	for _, peer := range r.Peers {
-		for _, role := range peer.declaredRoles(r.Loader) {
-			switch {
-			case r.Symbols.Equal(role.name, b.Attr("name")) != sym.Yes, r.Symbols.Equal(role.account, awsAccount(b)) == sym.No:
-			case path != "" && path != role.path:
-				return b.ID("path", nil) + "/"
-			default:
-				path = role.path
-			}
-		}
+	if path, agreed := r.pathOf(wanted); agreed {
+		return path
 	}
-	if path == "" {
-		return usual
-	}
-	return path
+	return b.ID("path", nil) + "/"
 }
 
-// declaredRoles reads the root for them, unless ReadPeer has come first.
-func (p *Peer) declaredRoles(l *Loader) []declaredRole {
-	p.rolesOnce.Do(func() {
-		r := l.newReader(p.Sources.Parse(), p.Inputs, nil)
-		r.listing = true
-		p.roles = r.declaredRoles()
-	})
-	return p.roles
+func (book *roleBook) guesses(unit *inventory.Unit, wanted declaredRole) bool {
+	book.Lock()
+	defer book.Unlock()
+	if book.closed {
+		return false
+	}
+	if book.guessed == nil {
+		book.guessed = map[*inventory.Unit][]declaredRole{}
+	}
+	book.guessed[unit] = append(book.guessed[unit], wanted)
+	return true
+}
+
+func (book *roleBook) add(roles []declaredRole) {
+	book.Lock()
+	defer book.Unlock()
+	if !book.closed {
+		book.declared = append(book.declared, roles...)
+	}
+}
+
+func (l *Loader) pathOf(wanted declaredRole) (path string, agreed bool) {
+	for _, role := range l.roles.declared {
+		switch {
+		case l.Symbols.Equal(role.name, wanted.name) != sym.Yes, l.Symbols.Equal(role.account, wanted.account) == sym.No:
+		case path != "" && path != role.path:
+			return "", false
+		default:
+			path = role.path
+		}
+	}
+	return cmp.Or(path, usualPath), true
+}
+
+// SettleRoles is called once all Peers have been read. It returns the units that must be read again, since a role that they look up has another path.
+func (l *Loader) SettleRoles() (stale map[*inventory.Unit]bool) {
+	l.roles.closed = true
+	stale = map[*inventory.Unit]bool{}
+	for unit, lookups := range l.roles.guessed {
+		stale[unit] = slices.ContainsFunc(lookups, func(wanted declaredRole) bool {
+			path, _ := l.pathOf(wanted)
+			return path != usualPath
+		})
+	}
+	return stale
 }
 
 func (r *reader) declaredRoles() (roles []declaredRole) {
@@ -72,9 +109,4 @@ func (r *reader) declaredRoles() (roles []declaredRole) {
 		}
 	})
 	return roles
-}
-
-// LooksUpRoles reports whether the module's own files need the roles of all other roots, and so are best read after those.
-func (s *Sources) LooksUpRoles() bool {
-	return slices.ContainsFunc(s.texts, func(f eval.File) bool { return bytes.Contains(f.Text, []byte("data.aws_iam_role.")) })
 }

@@ -15,8 +15,8 @@ func detach(r *source.Result, again func() *source.Result) *source.Result {
 		return slices.Contains([]string{"Secret", "ConfigMap", "Namespace", "RoleBinding", "ClusterRoleBinding"}, o.Kind)
 	}
 	if len(r.Charts)+len(r.Clusters)+len(r.NodePools)+len(r.NodeGroups)+len(r.Addons)+len(r.Fargate)+len(r.Hosts)+len(r.Identities)+len(r.Credentials)+
-		len(r.Providers)+len(r.Logins)+len(r.Associations)+len(r.Entries)+len(r.Disabled)+len(r.Roles)+len(r.DenyRules) > 0 ||
-		len(r.JobValues)+len(r.Templates)+len(r.PoolProviders) > 0 ||
+		len(r.Providers)+len(r.Logins)+len(r.Associations)+len(r.Entries)+len(r.Roles)+len(r.DenyRules) > 0 ||
+		len(r.Templates)+len(r.PoolProviders) > 0 ||
 		slices.ContainsFunc(r.Grants, func(g *inventory.Grant) bool { return !g.OnResource }) ||
 		slices.ContainsFunc(r.Resources, func(res *inventory.Resource) bool { return res.Kind == inventory.KeyVault }) ||
 		slices.ContainsFunc(r.Objects, func(o *inventory.Object) bool { return !isData(o) }) {
@@ -47,6 +47,18 @@ func detach(r *source.Result, again func() *source.Result) *source.Result {
 		res.Origin = later(func(r *source.Result) inventory.Origin { return r.Resources[i].Origin })
 		res.Name.Origin = later(func(r *source.Result) inventory.Origin { return r.Resources[i].Name.Origin })
 	}
+	for i, off := range r.Disabled {
+		for j := range off.Switches {
+			off.Switches[j].Value.Origin = later(func(r *source.Result) inventory.Origin { return r.Disabled[i].Switches[j].Value.Origin })
+		}
+	}
+	for i, v := range r.JobValues {
+		for j, field := range fieldsOf(v) {
+			if field.Origin != nil {
+				field.Origin = later(func(r *source.Result) inventory.Origin { return fieldsOf(r.JobValues[i])[j].Origin })
+			}
+		}
+	}
 	for i, g := range r.Guards {
 		g.Origin = later(func(r *source.Result) inventory.Origin { return r.Guards[i].Origin })
 	}
@@ -57,6 +69,10 @@ func detach(r *source.Result, again func() *source.Result) *source.Result {
 		}
 	}
 	return r
+}
+
+func fieldsOf(v *inventory.JobValue) []*inventory.Value {
+	return []*inventory.Value{&v.Owner, &v.Repository, &v.Environment, &v.Name, &v.Value}
 }
 
 func detachPolicy(p *inventory.Policy, again func() *inventory.Policy) {

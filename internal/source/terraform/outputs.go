@@ -24,9 +24,6 @@ type Peer struct {
 	// backend is "" for a root with none, and settings holds its literal arguments.
 	backend  string
 	settings map[string]string
-
-	rolesOnce sync.Once
-	roles     []declaredRole
 }
 
 // stateKeys lists, for each backend, the argument that names one state and then those that say where it is.

@@ -1,6 +1,7 @@
 package terraform
 
 import (
+	"bytes"
 	"net/url"
 	"path"
 	"path/filepath"
@@ -18,7 +19,7 @@ var (
 	// gitSource splits a source into host, repository, folder and query.
 	gitSource   = lazy.Compile(`^(?:git::)?(?:\w+://)?(?:[^@/]+@)?([\w.-]+\.\w+)(?::\d+)?[:/]([^?]+?)(?:\.git)?(?://([^?]*))?(?:\?(.*))?$`)
 	remoteLine  = lazy.Compile(`(?m)^\s*url\s*=\s*(\S+)`)
-	sourceLine  = lazy.Compile(`(?m)^\s*source\s*=\s*"([^"]+//[^"]+)"`)
+	sourceLine  = lazy.Compile(`^\s*source\s*=\s*"([^"]+//[^"]+)"`)
 	defaultRefs = []string{"", "HEAD", "main", "master"}
 )
 
@@ -58,12 +59,14 @@ func (l *Loader) isRepository(top, host, repository string) bool {
 // OwnCalls lists the folders in view that a module calls by the repository's own address.
 func (l *Loader) OwnCalls(s *Sources) (dirs []string) {
 	for _, f := range s.texts {
-		if !strings.Contains(string(f.Text), "//") {
-			continue
-		}
-		for _, m := range sourceLine.FindAllSubmatch(f.Text, -1) {
-			if dir, _ := l.ownFolder(s.dir, string(m[1])); dir != "" {
-				dirs = append(dirs, dir)
+		for line := range bytes.Lines(f.Text) {
+			if !bytes.Contains(line, []byte("//")) {
+				continue
+			}
+			if m := sourceLine.FindSubmatch(line); m != nil {
+				if dir, _ := l.ownFolder(s.dir, string(m[1])); dir != "" {
+					dirs = append(dirs, dir)
+				}
 			}
 		}
 	}

@@ -31,7 +31,9 @@ func (l *Loader) ReadStack(dir string, in Inputs, run inventory.Run) (*inventory
 	if i := slices.IndexFunc(m.Errors, func(e eval.FileError) bool { return e.Pos.File == backendFile }); i >= 0 {
 		stack.Override = &inventory.Client{Origin: run.BackendText.Origin}
 		gap = &inventory.Gap{What: "backendConfig.customConfiguration", Reason: m.Errors[i].Reason, Origin: inText(run.BackendText, m.Errors[i].Pos, nil, "")}
-		m.Errors = slices.Delete(m.Errors, i, i+1)
+		own := *m // others may share the module
+		own.Errors = slices.Delete(slices.Clone(m.Errors), i, i+1)
+		m = &own
 	}
 	in.Run, in.Terragrunt = &run, false
 	r := l.newReader(m, in, nil)

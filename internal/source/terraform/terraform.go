@@ -2,7 +2,6 @@
 package terraform
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -13,13 +12,13 @@ import (
 	"sync"
 
 	"github.com/idpath/idpath/internal/model/inventory"
-	"github.com/idpath/idpath/internal/model/lazy"
 	"github.com/idpath/idpath/internal/model/sym"
 	"github.com/idpath/idpath/internal/model/version"
 	"github.com/idpath/idpath/internal/source"
 	"github.com/idpath/idpath/internal/source/files"
 	"github.com/idpath/idpath/internal/source/terraform/eval"
 	"github.com/idpath/idpath/internal/source/terraform/models"
+	"github.com/idpath/idpath/internal/source/worker"
 )
 
 // A Loader parses each module folder once. It is safe for concurrent use.
@@ -33,89 +32,11 @@ type Loader struct {
 	// Everything asks for all that a root makes, and not only what bears on identity.
 	Everything bool
 
+	// Memo holds what the other side of a change has parsed. It may be nil.
+	Memo *worker.Memo
+
 	modules sync.Map // folder to func() *eval.Module
-}
-
-// Sources are the files of one module, read but not yet parsed.
-type Sources struct {
-	dir     string
-	texts   []eval.File
-	failed  []eval.FileError
-	foreign bool
-	// unit is nil unless Terragrunt applies it.
-	unit *unitFacts
-}
-
-// Sources reads the named files of a folder, or with no names all of its configuration. It is nil if there is none.
-func (l *Loader) Sources(dir string, names []string) *Sources {
-	if names == nil {
-		names = slices.DeleteFunc(l.list(dir), func(name string) bool { return !eval.IsConfig(name) })
-	}
-	if len(names) == 0 {
-		return nil
-	}
-	s := &Sources{dir: dir, foreign: l.FS.Downloaded(dir)}
-	for _, name := range names {
-		path := filepath.Join(dir, name)
-		if text, err := l.FS.ReadText(path); err != nil {
-			s.failed = append(s.failed, eval.FileError{Pos: inventory.Pos{File: l.FS.Rel(path), Line: 1, Column: 1}, Reason: err.Error()})
-		} else {
-			s.texts = append(s.texts, eval.File{Name: l.FS.Rel(path), Text: text})
-		}
-	}
-	return s
-}
-
-// Parse builds the module. Its syntax trees are some thirty times the size of its text, so nothing here keeps it.
-func (s *Sources) Parse() *eval.Module {
-	if s == nil {
-		return nil
-	}
-	m := eval.Parse(s.dir, s.texts)
-	m.Errors = append(m.Errors, s.failed...)
-	m.Foreign = s.foreign
-	return m
-}
-
-var localSource = lazy.Compile(`^source"?\s*[=:]\s*"\.`)
-
-// LocalCalls lists the folders of the local modules that it calls.
-func (s *Sources) LocalCalls() (dirs []string) {
-	mentions := func(f eval.File) bool {
-		for text := f.Text; ; text = text[1:] {
-			i := bytes.Index(text, []byte("source"))
-			if i < 0 {
-				return false
-			}
-			if text = text[i:]; localSource.Match(text) {
-				return true
-			}
-		}
-	}
-	if slices.ContainsFunc(s.texts, mentions) {
-		for _, source := range s.Parse().LocalSources() {
-			dirs = append(dirs, files.Join(s.dir, source))
-		}
-	}
-	return dirs
-}
-
-// Module returns the module in a folder, or nil if there is none. It is kept for the next caller.
-func (l *Loader) Module(dir string) *eval.Module {
-	parse, _ := l.modules.LoadOrStore(dir, sync.OnceValue(func() *eval.Module { return l.Sources(dir, nil).Parse() }))
-	return parse.(func() *eval.Module)()
-}
-
-// list names the files in a folder. One that cannot be listed has none.
-func (l *Loader) list(dir string) []string {
-	entries, _ := l.FS.ReadDir(dir)
-	var names []string
-	for _, entry := range entries {
-		if !entry.IsDir() {
-			names = append(names, entry.Name())
-		}
-	}
-	return names
+	roles   roleBook
 }
 
 // A reader turns the resources of one root into inventory.
@@ -134,8 +55,6 @@ type reader struct {
 	peers   map[*Peer]*eval.Scope
 	// commits are the files that it writes to repositories.
 	commits []*commit
-	// listing is set while a root is read only for the paths of its roles.
-	listing bool
 	// disabledPools holds the setting of each workload identity pool that may be disabled, by its name.
 	disabledPools map[string]inventory.Value
 }
@@ -180,8 +99,7 @@ func (l *Loader) ReadPeer(p *Peer, unit *inventory.Unit) *source.Result {
 		in := in
 		in.supposal = l.suppose(m, in)
 		plain := l.read(m, in, unit)
-		roles := plain.declaredRoles()
-		p.rolesOnce.Do(func() { p.roles = roles })
+		l.roles.add(plain.declaredRoles())
 		return l.switchOn(plain, in).Result
 	}
 	return detach(read(), sync.OnceValue(read))
@@ -247,7 +165,7 @@ func (l *Loader) newReader(m *eval.Module, in Inputs, unit *inventory.Unit) *rea
 
 // nested returns a reader, not yet opened, for a root whose outputs this one reads.
 func (r *reader) nested(m *eval.Module) *reader {
-	return &reader{Loader: r.Loader, Result: &source.Result{}, module: m, unit: r.unit, readers: append(slices.Clip(r.readers), m.Dir), peers: r.peers, listing: r.listing}
+	return &reader{Loader: r.Loader, Result: &source.Result{}, module: m, unit: r.unit, readers: append(slices.Clip(r.readers), m.Dir), peers: r.peers}
 }
 
 func (r *reader) open(in Inputs) {

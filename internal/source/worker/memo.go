@@ -21,3 +21,16 @@ func (m *Memo) Keep(key, value any) {
 		m.kept.Store(key, value)
 	}
 }
+
+type lockKey struct{ of any }
+
+// Hold waits until no one else works on a key. The two sides of a change are read at once, and mostly come to the same jobs together.
+func (m *Memo) Hold(key any) (release func()) {
+	if m == nil {
+		return func() {}
+	}
+	kept, _ := m.kept.LoadOrStore(lockKey{key}, &sync.Mutex{})
+	lock := kept.(*sync.Mutex)
+	lock.Lock()
+	return lock.Unlock
+}
