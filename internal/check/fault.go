@@ -33,6 +33,8 @@ type Fault struct {
 	Mismatch *finding.Mismatch
 	// AddsTrust is set when the mismatch's actual value must stay, and the expected one goes beside it.
 	AddsTrust bool
+	// AlsoRefused lists a job's other subjects that the same trust refuses.
+	AlsoRefused []string
 }
 
 // A Note is another place that bears on a fault.

@@ -200,6 +200,9 @@ func (b *builder) Add(f Fault, fallback inventory.Origin, paths ...int) {
 	if m := f.Mismatch; m != nil {
 		out.Mismatch = &finding.Mismatch{Expected: b.Show(m.Expected), Actual: b.Show(m.Actual)}
 	}
+	for _, subject := range f.AlsoRefused {
+		out.AlsoRefused = append(out.AlsoRefused, b.Show(subject))
+	}
 	key := [4]string{out.Rule, string(out.Severity), trail.At.String(), out.Message}
 	if m := out.Mismatch; m != nil {
 		key[3] = m.Expected + "\x00" + m.Actual // one cause, however each path words it

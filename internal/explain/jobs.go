@@ -77,7 +77,7 @@ func isOfOtherSubject(e *finding.Explanation, f finding.Finding) bool {
 		return false
 	}
 	pattern := unknownPart.ReplaceAllString(context(f.Mismatch.Expected), "*")
-	return (&sym.Matcher{}).Like(pattern, context(e.Facts["subject"])) == sym.No && !strings.Contains(f.Message, e.Facts["subject"])
+	return (&sym.Matcher{}).Like(pattern, context(e.Facts["subject"])) == sym.No && !slices.Contains(f.AlsoRefused, e.Facts["subject"])
 }
 
 // compareJobs holds the error's subject against those of the jobs that were read.

@@ -32,18 +32,14 @@ func (j *Job) refusedWhen() string {
 	return strings.Join(all, " and ")
 }
 
-// otherRefusals completes a message with the job's other subjects that are refused too.
-func (j *Job) otherRefusals() (text string) {
-	var all []string
+// otherRefusals lists the job's other subjects that are refused too.
+func (j *Job) otherRefusals() (all []string) {
 	for _, r := range j.refused() {
 		if !r.Unsure && r.Token.Subject != j.Run.Token.Subject && !slices.Contains(all, r.Token.Subject) {
 			all = append(all, r.Token.Subject)
 		}
 	}
-	if all != nil {
-		text = "; it also refuses " + strings.Join(all, " and ")
-	}
-	return text
+	return all
 }
 
 // ProviderAudience is AWS's own rule. Every account has its own provider for GitHub, so it takes the role to show that this one is meant.
@@ -153,13 +149,17 @@ var SubjectNotTrusted = &check.Rule{
 		}
 		want, isExact := j.trusted(j.Subject())
 		f := &check.Fault{
-			At:        inventory.FirstOf(written.Origin, j.Identity.Origin),
-			Related:   j.SubjectNotes(""),
-			Mismatch:  &finding.Mismatch{Expected: j.Subject(), Actual: written.Text},
-			AddsTrust: true,
+			At:          inventory.FirstOf(written.Origin, j.Identity.Origin),
+			Related:     j.SubjectNotes(""),
+			Mismatch:    &finding.Mismatch{Expected: j.Subject(), Actual: written.Text},
+			AddsTrust:   true,
+			AlsoRefused: j.otherRefusals(),
 			Message: address + " trusts " + cmp.Or(written.Text, "no subject") + ", but " + j.refusedWhen() + " the subject of " + j.Declared.Address +
-				" is " + j.Subject() + j.otherRefusals(),
+				" is " + j.Subject(),
 			Advice: "trust " + cmp.Or(want, j.Subject()),
+		}
+		if f.AlsoRefused != nil {
+			f.Message += "; it also refuses " + strings.Join(f.AlsoRefused, " and ")
 		}
 		switch isPattern := !isExact && want != ""; {
 		case j.Cloud == inventory.Azure && (isPattern || strings.Contains(written.Text, "*") && azure.Terms(written.Text) == nil):

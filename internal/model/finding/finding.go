@@ -156,6 +156,8 @@ type Finding struct {
 	Related  []Related `json:"related"`
 	Paths    []int     `json:"paths"`
 	Mismatch *Mismatch `json:"mismatch,omitempty"`
+	// AlsoRefused lists a job's subjects that are refused beside the expected one.
+	AlsoRefused []string `json:"-"`
 }
 
 // A Mismatch is two strings that should be equal.
