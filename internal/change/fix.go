@@ -63,7 +63,8 @@ func (c *checked) indexFaults() {
 	if c.faults != nil {
 		return
 	}
-	c.faults, c.status = map[faultKey][]target{}, map[pathKey]*finding.Path{}
+	c.faults = map[faultKey][]target{}
+	c.status = map[pathKey]*finding.Path{}
 	c.eachFault(func(t target) {
 		c.faults[t.key] = append(c.faults[t.key], t)
 		c.targets = append(c.targets, t)

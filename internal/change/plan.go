@@ -164,7 +164,9 @@ func (d *Draft) apply(ctx context.Context, batch []*attempt) (*Draft, []objectio
 			c.After, err = files.Encode(s.data, text)
 		}
 		if err != nil && d.byHand && text != "" {
-			c.Before, c.After, err = files.Decode(c.Before), []byte(text), nil
+			c.Before = files.Decode(c.Before)
+			c.After = []byte(text)
+			err = nil
 		}
 		if err != nil {
 			return nil, []objection{{&refusal{reason: s.name + " cannot be saved as it was: " + err.Error(), byHand: true}, editors[s.name]}}

@@ -348,7 +348,7 @@ func trustSubject(p *kube.SignIn, f *check.Fault) edit.Ways {
 	case servesNoOne(p.Path, f):
 		return check.UseExpected(p.Path, f)
 	}
-	// The gate refuses the last, and says why.
+	// The last way overwrites a value that may serve others. It is listed so that the gate withholds it with that reason.
 	where := repair.At(f.At)
 	return slices.Concat(repair.AddSubjectOf(p.M.Table, where, p.ServiceAccount), repair.AddSubject(p.M.Table, where, p.Subject()), check.UseExpected(p.Path, f))
 }

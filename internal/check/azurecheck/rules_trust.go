@@ -72,13 +72,13 @@ var CredentialMissing = &check.Rule{
 		Doc:      "An identity accepts a cluster's tokens only through a federated credential for that issuer and subject.",
 		Symptoms: []finding.Symptom{
 			{
-				Text: "AADSTS70025: The client '<name>' has no configured federated identity credentials.",
+				Text: azure.ErrNoCredentials,
 				Means: &finding.Meaning{
 					Message: "{ID} has no federated credential",
 					Advice:  "add one with issuer {ISS}, subject {SUB} and audience {AUD}",
 				},
 			},
-			{Text: "AADSTS70021: No matching federated identity record found for presented assertion."},
+			{Text: azure.ErrNoMatch},
 		},
 	},
 	On: onAzure,
@@ -122,13 +122,13 @@ var IssuerMismatch = &check.Rule{
 		Doc:      "Entra compares issuers character by character. An AKS issuer ends in a slash, and a rebuilt cluster has a new one.",
 		Symptoms: []finding.Symptom{
 			{
-				Text: "AADSTS700211: No matching federated identity record found for presented assertion issuer '<issuer>'.",
+				Text: azure.ErrIssuer,
 				Means: &finding.Meaning{
 					Message: "no federated credential of {ID} has the issuer {ISS}",
 					Advice:  "use exactly that issuer, with its final slash if it has one",
 				},
 			},
-			{Text: "AADSTS70021: No matching federated identity record found for presented assertion."},
+			{Text: azure.ErrNoMatch},
 		},
 	},
 	On: onAzure,
@@ -187,12 +187,12 @@ var SubjectMismatch = &check.Rule{
 		Doc: "The subject must be exactly system:serviceaccount:NAMESPACE:NAME, case included and with no wildcard. A wrong one is accepted when it is created, and fails only at sign-in. " +
 			"Helm and Kustomize often add to the name, and some controllers present their own account's token.",
 		Symptoms: []finding.Symptom{
-			{Text: "AADSTS700213: No matching federated identity record found for presented assertion subject '<subject>'.", Means: meansSubjectMismatch},
+			{Text: azure.ErrSubject, Means: meansSubjectMismatch},
 			{
-				Text:  "AADSTS7002138: The subject matches with case-insensitive comparison, but not with case-sensitive comparison.",
+				Text:  azure.ErrSubjectCase,
 				Means: meansSubjectMismatch,
 			},
-			{Text: "AADSTS70021: No matching federated identity record found for presented assertion."},
+			{Text: azure.ErrNoMatch},
 		},
 	},
 	On: onAzure,
@@ -262,14 +262,14 @@ var AudienceMismatch = &check.Rule{
 		Doc:      "The webhook and the controllers that we know ask for api://AzureADTokenExchange. A token volume of the pod's own must ask for the same as the credential lists.",
 		Symptoms: []finding.Symptom{
 			{
-				Text: "AADSTS700212: No matching federated identity record found for presented assertion audience '<audience>'.",
+				Text: azure.ErrAudience,
 				Means: &finding.Meaning{
 					Message: "the federated credential of {ID} does not have the audience {AUD}",
 					Advice:  "set its audience to {AUD}",
 				},
 			},
 			{Text: "Federated identity credentials must have exactly one audience."},
-			{Text: "AADSTS70021: No matching federated identity record found for presented assertion."},
+			{Text: azure.ErrNoMatch},
 		},
 	},
 	On: onAzure,

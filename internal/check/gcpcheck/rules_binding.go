@@ -37,7 +37,11 @@ var BindingOnEmail = &check.Rule{
 	On: onImpersonate,
 	Check: func(p *check.Path) *check.Fault {
 		b := DecisionOf(p).Closest
-		if b == nil || DecisionOf(p).Accepted != sym.Yes || b.Source != "" || !strings.Contains(b.Scope.Text, "@") || strings.Contains(b.Scope.Text, "/") || p.Identity == nil || b.Scope.Text != p.Identity.ID.Text {
+		if b == nil || DecisionOf(p).Accepted != sym.Yes || b.Source != "" || p.Identity == nil {
+			return nil
+		}
+		isEmailAlone := strings.Contains(b.Scope.Text, "@") && !strings.Contains(b.Scope.Text, "/")
+		if !isEmailAlone || b.Scope.Text != p.Identity.ID.Text {
 			return nil
 		}
 		return &check.Fault{

@@ -219,7 +219,7 @@ func (p *SignIn) CompareAccount(namespace, name string, release *inventory.Relea
 	case here != sym.Yes || name == p.Account.Text:
 	case p.Account.Text != "default":
 		sure := generated(name, p.Account.Text, release, p.Owner().Release) || check.Near(name, p.Account.Text)
-		// A name that no account has, and that is this one's but for a habit, was meant for this one.
+		// These are common ways to misname this account. A name among them that no account has was meant for it.
 		habits := []string{p.Account.Text + "-sa", strings.TrimSuffix(p.Account.Text, "-sa"), p.Namespace.Text + ":" + p.Account.Text, p.AccountRef(), p.Subject()}
 		if r := p.Owner().Release; r != nil && check.Related(name, p.Account.Text) {
 			habits = append(habits, r.Chart, r.Name.Text)

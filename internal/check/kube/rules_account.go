@@ -115,7 +115,7 @@ func (p *SignIn) CopyAssociation(argument *inventory.Node) edit.Ways {
 
 func moveAccount(p *SignIn, _ *check.Fault) edit.Ways {
 	if a := p.NearMiss.Association; a != nil {
-		// The gate refuses the second, and says why.
+		// The second way repoints an association that may serve others. It is listed so that the gate withholds it with that reason.
 		return append(p.CopyAssociation(repair.Text("namespace", p.Namespace.Text)), repair.Set(a.Namespace, p.Namespace.Text)...)
 	}
 	// The namespace may come from a variable that others use too, so the account's own field is set.

@@ -122,7 +122,7 @@ var AnnotationMisplaced = &check.Rule{
 		return f
 	})),
 	Repair: &check.Repair{
-		Title:   "move the annotation to the ServiceAccount",
+		Title: "move the annotation to the ServiceAccount",
 		Changes: func(p *check.Path, f *check.Fault) repair.Intent {
 			intent := annotationField(p, f)
 			// Another account may need the annotation that it has.
@@ -131,7 +131,7 @@ var AnnotationMisplaced = &check.Rule{
 			}
 			return intent
 		},
-		Ways:    Ways(moveAnnotation),
+		Ways: Ways(moveAnnotation),
 	},
 }
 
@@ -361,7 +361,7 @@ var IdentityPlaceholder = &check.Rule{
 	},
 	Check: Check(func(p *SignIn) *check.Fault {
 		text := p.M.Placeholder(p.Asked.Text)
-		// One that the identity has too is filled in for both.
+		// In a template, a placeholder that the identity's own id has too will be filled in alike for both.
 		if !isWritten(text) || p.Home().Doubt != nil || p.Join == check.Exactly && isTemplate(p.World) {
 			return nil
 		}

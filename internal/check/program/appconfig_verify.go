@@ -147,7 +147,9 @@ func (v *verifier) dataOptions(n *inventory.Node) {
 var escaped = lazy.Compile(`\\.`)
 
 func (v *verifier) selector(n *inventory.Node) {
-	key, label, snapshot := n.Get("keyFilter"), n.Get("labelFilter"), n.Get("snapshotName")
+	key := n.Get("keyFilter")
+	label := n.Get("labelFilter")
+	snapshot := n.Get("snapshotName")
 	switch {
 	case absent(key) && absent(snapshot):
 		v.invalid(n, "a selector must specify either 'keyFilter' or 'snapshotName'", "add keyFilter")

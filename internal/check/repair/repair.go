@@ -3,6 +3,7 @@ package repair
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/idpath/idpath/internal/edit"
@@ -28,7 +29,7 @@ func Each(edits ...edit.Edit) (out edit.Ways) {
 func Both(a, b edit.Ways) (out edit.Ways) {
 	for _, first := range a {
 		for _, second := range b {
-			out = append(out, append(first[:len(first):len(first)], second...))
+			out = append(out, slices.Concat(first, second))
 		}
 	}
 	return out

@@ -114,7 +114,8 @@ func (l *Loader) switchOn(plain *reader, in Inputs) *reader {
 
 	best, sofar, readings := plain, byDefault, 0
 	try := func(features ...feature) bool {
-		if readings++; readings > maxReadings {
+		readings++
+		if readings > maxReadings {
 			return false
 		}
 		in.supposal = best.supposal.with(features...)

@@ -163,7 +163,10 @@ func (s *Scope) once(name string, at hcl.Range, evaluate func() cty.Value) cty.V
 		guesses, trying := s.guesses, s.trying
 		m.busy, s.trying = true, 0
 		m.value = evaluate()
-		m.busy, m.done, s.guesses, s.trying = false, true, guesses, trying
+		m.busy = false
+		m.done = true
+		s.guesses = guesses
+		s.trying = trying
 	}
 	return m.value
 }

@@ -166,7 +166,8 @@ type switchFinder struct {
 // need finds what would make an expression true, or not empty. It returns false if something keeps it off on purpose.
 // It may find too little, which a reading with those switches on then shows.
 func (f *switchFinder) need(s site) bool {
-	if f.steps++; f.steps > maxGateSteps {
+	f.steps++
+	if f.steps > maxGateSteps {
 		return false
 	}
 	all := func(exprs ...hclsyntax.Expression) bool {
@@ -262,7 +263,8 @@ func selection(s site) (whole site, keys []string) {
 
 // value finds the input that decides a part of a value, which is false or absent.
 func (f *switchFinder) value(s site, keys []string) bool {
-	if f.steps++; f.steps > maxGateSteps {
+	f.steps++
+	if f.steps > maxGateSteps {
 		return false
 	}
 	s, outer := selection(s)
