@@ -35,6 +35,7 @@ func flawsOf(w *World) flaws {
 				case doubt == nil || !f.IsError():
 				case f.Always && doubt.Switched:
 					f.Message += " (" + doubt.String() + ")"
+					f.Spoils = nil // those paths are only supposed, and a change that adds one has not brought the fault
 				default:
 					f.Doubt = Because(doubt.String())
 				}
