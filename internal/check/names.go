@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/agext/levenshtein"
+	"github.com/idpath/idpath/internal/model/sym"
 )
 
 // Near reports whether two names are a slip of the keyboard apart.
@@ -24,7 +25,16 @@ func Near(a, b string) bool {
 	if a == b || min(len(a), len(b)) < 5 || strings.Map(noDigits, a) == strings.Map(noDigits, b) {
 		return false
 	}
-	return Letters(a) == Letters(b) || stutters(a, b) || stutters(b, a) || len(a)-len(b) <= allowed && len(b)-len(a) <= allowed && levenshtein.Distance(a, b, nil) <= allowed
+	if Letters(a) == Letters(b) || stutters(a, b) || stutters(b, a) || swaps(a, b) {
+		return true
+	}
+	return len(a)-len(b) <= allowed && len(b)-len(a) <= allowed && levenshtein.Distance(a, b, nil) <= allowed
+}
+
+// swaps reports whether two neighbouring letters have changed places, which Levenshtein's distance counts as two slips.
+func swaps(a, b string) bool {
+	i, back := sym.Shared(a, b)
+	return len(a) == len(b) && i+2+back == len(a) && a[i] == b[i+1] && a[i+1] == b[i]
 }
 
 // stutters reports whether long is short with some of its letters typed twice in a row.

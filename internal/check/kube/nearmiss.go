@@ -228,6 +228,10 @@ func (p *SignIn) CompareAccount(namespace, name string, release *inventory.Relea
 		if sure || check.Related(name, p.Account.Text) && (wanted || p.Presence == Missing) {
 			return &NearMiss{Kind: OtherName, Sure: sure || wanted}
 		}
+		// Nothing makes the account that it names, and nothing uses the one that is named after it.
+		if p.Presence == Missing && p.Pod != nil && strings.TrimSuffix(name, "-sa") == p.Owner().Name.Text {
+			return &NearMiss{Kind: OtherName}
+		}
 	case p.Pod != nil || p.Requested != "":
 		owner := p.Owner()
 		alone := owner.Release != nil && owner.Release == release &&

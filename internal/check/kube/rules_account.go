@@ -136,7 +136,7 @@ var AccountNameDiffers = &check.Rule{
 		_, _, name, _ := spare(miss)
 		f.At = name.Origin
 		f.Advice = "set the association's service account to " + p.Account.Text
-		if miss.Association == nil {
+		if p.misnamesAccount() {
 			f.At = p.Account.Origin
 			f.Related = check.See(name.Origin, "the account with the identity")
 			f.Advice = "name the account " + name.Text + " in the workload"
@@ -157,11 +157,18 @@ var AccountNameDiffers = &check.Rule{
 	},
 }
 
+// misnamesAccount reports whether the wrong name is the workload's, and not an association's. The name that an account has is the right one.
+func (p *SignIn) misnamesAccount() bool {
+	a := p.NearMiss.Association
+	return a == nil || p.Pod != nil && p.Presence == Missing && p.AccountExists(a.Namespace.Text, a.Account.Text)
+}
+
 func renameAccount(p *SignIn, _ *check.Fault) edit.Ways {
-	if a := p.NearMiss.Association; a != nil {
-		return append(p.CopyAssociation(repair.Text("service_account", p.Account.Text)), repair.Set(a.Account, p.Account.Text)...)
+	_, _, name, _ := spare(p.NearMiss)
+	if p.misnamesAccount() {
+		return repair.Set(p.Account, name.Text)
 	}
-	return repair.Set(p.Account, p.NearMiss.Account.Name.Text)
+	return append(p.CopyAssociation(repair.Text("service_account", p.Account.Text)), repair.Set(name, p.Account.Text)...)
 }
 
 var PodUsesDefaultAccount = &check.Rule{
