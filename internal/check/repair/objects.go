@@ -69,8 +69,11 @@ func Annotate(account *inventory.Object, annotations ...*inventory.Node) edit.Wa
 		InSource(account, Under("metadata.annotations", annotations...))...)
 }
 
-// RunAs makes a workload's pods use an account.
+// RunAs makes a workload's pods use an account. It has no way for an object without pods, for which a controller signs in.
 func RunAs(holder *inventory.Object, name *inventory.Node) (out edit.Ways) {
+	if holder.Pod == nil {
+		return nil
+	}
 	if keys := holder.Pod.AccountPath; keys != "" {
 		return InSource(holder, Under(keys, name.Under("serviceAccountName")))
 	}
