@@ -164,7 +164,8 @@ func (m *Matcher) Match(a, b string) Tri {
 	}
 	fork := m.Fork()
 	if aliased := fork.unalias(x, y); aliased != nil {
-		if verdict, pairs = compare(aliased, y); verdict == No {
+		verdict, pairs = compare(aliased, y)
+		if verdict == No {
 			return Maybe
 		}
 	}

@@ -125,7 +125,9 @@ func (e edges) fitting(want edge) (runs []edges, size int) {
 		}
 		// Those left share n bytes with it, and the ones that end there come first.
 		if short := sort.Search(len(e), func(i int) bool { return len(e[i].text) > n }); short > 0 {
-			runs, size, e = append(runs, e[:short]), size+short, e[short:]
+			runs = append(runs, e[:short])
+			size += short
+			e = e[short:]
 		}
 		e = e[sort.Search(len(e), func(i int) bool { return e[i].text[n] >= want.text[n] }):]
 		e = e[:sort.Search(len(e), func(i int) bool { return e[i].text[n] > want.text[n] })]

@@ -21,7 +21,9 @@ func Search(source string, from int, path []string, text string) (offset, width 
 		m := regexp.MustCompile(`(?:^|[\s"'{,])(` + regexp.QuoteMeta(key) + `)["']?\s*[:=]`).FindStringSubmatchIndex(source[from:])
 		exact = m != nil
 		if exact {
-			offset, width, from = from+m[2], len(key), from+m[3]
+			offset = from + m[2]
+			width = len(key)
+			from += m[3]
 		}
 	}
 	if text == "" {

@@ -128,7 +128,8 @@ func (r *run) envsubst(c *command) value {
 			return token
 		}
 		filled := r.lookUp(name).text
-		if room -= len(filled); room < 0 {
+		room -= len(filled)
+		if room < 0 {
 			return sym.Anything
 		}
 		return filled
@@ -162,7 +163,8 @@ func (r *run) cut(c *command) (value, bool) {
 	} else if isRange && err == nil {
 		last, err = strconv.Atoi(to)
 	}
-	if err != nil || len(delimiter) != 1 || first < 1 || first > last || last > len(parts) || strings.Contains(line, "\n") || !r.cannotHold(line, delimiter) {
+	inRange := 1 <= first && first <= last && last <= len(parts)
+	if err != nil || len(delimiter) != 1 || !inRange || strings.Contains(line, "\n") || !r.cannotHold(line, delimiter) {
 		return value{}, false
 	}
 	return c.input.with(strings.Join(parts[first-1:last], delimiter) + "\n"), true
