@@ -47,3 +47,44 @@ var GrantToARN = &check.Rule{
 		return flaws
 	},
 }
+
+// Source: "IAM JSON policy elements: Effect" in the IAM user guide; hashicorp/terraform#10057.
+var EffectInvalid = &check.Rule{
+	Rule: &finding.Rule{
+		ID:       "aws-trust-effect-invalid",
+		Link:     finding.Trust,
+		Severity: finding.Error,
+		InFiles:  true,
+		Title:    "A statement of a trust policy has no valid Effect",
+		Doc:      "Every statement needs an Effect, which is Allow or Deny in exactly that spelling. IAM refuses the whole policy otherwise.",
+		Symptoms: finding.Errors("The policy failed legacy parsing"),
+	},
+	Audit: func(w *check.World) (flaws []check.Flaw) {
+		for _, role := range w.Identities {
+			if role.Trust == nil || !w.Claimed(role) {
+				continue
+			}
+			for _, s := range role.Trust.Statements {
+				effect := s.Effect.Text
+				if effect == "Allow" || effect == "Deny" || s.Open != "" || len(s.Principals) == 0 || !w.Symbols.Known(effect) {
+					continue
+				}
+				has := "the Effect " + effect
+				if effect == "" {
+					has = "no Effect"
+				}
+				flaws = append(flaws, check.Flaw{
+					In:     &role.Meta,
+					Always: true,
+					Spoils: func(p *check.Path) bool { return p.Identity == role },
+					Fault: check.Fault{
+						At:      s.Effect.Origin,
+						Message: "a statement in the trust policy of " + role.Address + " has " + has + ", which IAM refuses",
+						Advice:  "set Effect to Allow or Deny",
+					},
+				})
+			}
+		}
+		return flaws
+	},
+}

@@ -186,6 +186,7 @@ var audits = []*check.Rule{
 	crosscloud.AccountsDisagree,
 	azurecheck.GrantToOtherID,
 	awscheck.GrantToARN,
+	awscheck.EffectInvalid,
 	gcpcheck.MemberWithoutType,
 	awscheck.AttachmentConflict,
 }

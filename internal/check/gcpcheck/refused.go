@@ -15,7 +15,7 @@ var MemberWithoutType = &check.Rule{
 		Link:     finding.Permission,
 		Severity: finding.Error,
 		InFiles:  true,
-		Title:    "An IAM member is a bare e-mail address",
+		Title:    "An IAM member does not start with its type",
 		Doc:      "A member starts with its type, such as serviceAccount:, user: or group:. The provider and the API refuse one without. A service account's member attribute has it.",
 		Symptoms: finding.Errors("IAM members must have one of the values outlined here"),
 	},
@@ -28,6 +28,9 @@ var MemberWithoutType = &check.Rule{
 		}
 		for _, g := range w.Grants {
 			member := g.Principal.Text
+			if kind, address, typed := strings.Cut(member, ":"); typed && isMisspeltType(kind) {
+				member = address
+			}
 			name, _, isAddress := strings.Cut(member, "@")
 			if g.Cloud != inventory.GCP || !isAddress || strings.Contains(name, ":") {
 				continue
@@ -43,11 +46,16 @@ var MemberWithoutType = &check.Rule{
 				Spoils: func(p *check.Path) bool { return identity != nil && p.Identity == identity },
 				Fault: check.Fault{
 					At:      g.Principal.Origin,
-					Message: g.Address + " has the member " + member + ", which does not start with serviceAccount:",
+					Message: g.Address + " has the member " + g.Principal.Text + ", which does not start with serviceAccount:",
 					Advice:  "write serviceAccount: before the address",
 				},
 			})
 		}
 		return flaws
 	},
+}
+
+// isMisspeltType leaves out another case of the same letters, since it is not documented whether the API minds.
+func isMisspeltType(kind string) bool {
+	return check.Near(kind, "serviceAccount") && !strings.EqualFold(kind, "serviceAccount")
 }
