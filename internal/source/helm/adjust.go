@@ -181,7 +181,8 @@ func keda(rel *release, p *piece) {
 
 func appConfiguration(rel *release, p *piece) {
 	overridable(rel, p)
-	p.label, p.labelSetting = rel.Values.Value("workloadIdentity", "enabled").Or("true"), "workloadIdentity.enabled"
+	p.label = rel.Values.Value("workloadIdentity", "enabled").Or("true")
+	p.labelSetting = "workloadIdentity.enabled"
 	p.variables = append(p.variables, rel.Values.Get("env", "azureClientId").Under("AZURE_CLIENT_ID"), rel.Values.Get("env", "azureTenantId").Under("AZURE_TENANT_ID"))
 }
 

@@ -146,6 +146,7 @@ func (rel *release) gap(reason string) {
 }
 
 func (rel *release) add(o *inventory.Object) {
-	o.Release, o.Placement = rel.Release, rel.Placement
+	o.Release = rel.Release
+	o.Placement = rel.Placement
 	rel.result.Objects = append(rel.result.Objects, o)
 }

@@ -198,7 +198,9 @@ func (rel *release) meantFor(k *known, pieces []*piece, key string) *piece {
 			continue
 		}
 		rest, isUnder := strings.CutPrefix(key, p.scope()+".")
-		if k.misplaced != nil && k.misplaced(rel, key) == p.scope() || p.checked && isUnder && rest != "annotations" && plausible.MatchString(rest) && !plausible.MatchString(key) {
+		isKnownMistake := k.misplaced != nil && k.misplaced(rel, key) == p.scope()
+		looksMeant := p.checked && isUnder && rest != "annotations" && plausible.MatchString(rest) && !plausible.MatchString(key)
+		if isKnownMistake || looksMeant {
 			return p
 		}
 	}
@@ -260,8 +262,11 @@ func (rel *release) build(p *piece) {
 	}
 	o := inventory.Build(podMeta, "apps/v1", "Deployment", p.home, workload, nil, inventory.NewMap("spec", rel.Origin, template))
 	// The table does not say which kind of workload a chart makes.
-	keys := strings.Fields(p.labels)
-	o.Kind, o.Setting = inventory.ChartWorkload, cmp.Or(p.labelSetting, append([]string{""}, keys...)[len(keys)])
+	o.Kind = inventory.ChartWorkload
+	o.Setting = p.labelSetting
+	if keys := strings.Fields(p.labels); o.Setting == "" && len(keys) > 0 {
+		o.Setting = keys[len(keys)-1]
+	}
 	o.ClientDoubt = p.clientDoubt
 	o.Component = p.scope()
 	rel.add(o)
@@ -313,8 +318,9 @@ func (rel *release) podLabels(p *piece) *inventory.Node {
 	// Charts have other keys for labels, such as commonLabels, and not all of them reach the pod.
 	rel.Values.Walk(func(path []string, n *inventory.Node) {
 		holder := strings.ToLower(strings.Join(path, "."))
-		if (n.Key == inventory.AzureUse || n.Key == "aadpodidbinding") && labels.Get(n.Key).Kind == inventory.Absent && labels.Kind == inventory.Map &&
-			holder != strings.ToLower(p.otherLabels+"."+n.Key) && !strings.Contains(holder, "serviceaccount") && !strings.Contains(holder, "annotations") {
+		isLacking := (n.Key == inventory.AzureUse || n.Key == "aadpodidbinding") && labels.Kind == inventory.Map && labels.Get(n.Key).Kind == inventory.Absent
+		isForOthers := holder == strings.ToLower(p.otherLabels+"."+n.Key) || strings.Contains(holder, "serviceaccount") || strings.Contains(holder, "annotations")
+		if isLacking && !isForOthers {
 			labels.Items = append(slices.Clip(labels.Items), inventory.Value{Text: sym.Anything, Set: sym.Maybe, Origin: n.Origin}.Node(n.Key))
 		}
 	})

@@ -39,7 +39,8 @@ func (rel *release) render(ctx context.Context, r *Reader, path string) error {
 		return l.err
 	}
 	c := l.local
-	rel.Chart, rel.Version = cmp.Or(c.metadata.String("name"), filepath.Base(path)), version.Tag(c.metadata.String("version"))
+	rel.Chart = cmp.Or(c.metadata.String("name"), filepath.Base(path))
+	rel.Version = version.Tag(c.metadata.String("version"))
 	missing := rel.missingDependencies(c)
 	j := job{Files: c.files, Values: rel.values, Name: rel.Name.Text, Namespace: rel.Namespace.Text, Lenient: rel.request.Draft}
 	output, err := r.run(ctx, c, j)
@@ -76,7 +77,8 @@ func (rel *release) render(ctx context.Context, r *Reader, path string) error {
 			kind := doc.String("kind")
 			manifest.Reorigin(doc, func(path []string, n *inventory.Node) inventory.Trail { return rel.blame(c, name, kind, path, n) })
 			meta := rel.Meta
-			meta.Origin, meta.Doubt = nil, cmp.Or(meta.Doubt, inventory.Guess(guesses[name]), inventory.Guess(guesses[""]))
+			meta.Origin = nil
+			meta.Doubt = cmp.Or(meta.Doubt, inventory.Guess(guesses[name]), inventory.Guess(guesses[""]))
 			if doc.String("metadata", "annotations", "helm.sh/hook") != "" {
 				meta.Doubt = cmp.Or(meta.Doubt, rel.request.HookDoubt)
 			}
@@ -134,8 +136,10 @@ func (rel *release) missingDependencies(c *local) []*source.Chart {
 			Chart: dep.String("name"), Repository: dep.String("repository"), Version: dep.Value("version"),
 			Values: []*inventory.Node{inventory.NewMap("", dep.Origin, dep.Value("alias").Node("nameOverride"), values.Get("global")), values.Get(key)},
 		}
-		sub.ValuesAt, sub.ValuesKey = rel.ValuesAt, rel.ValuesKey+"."+key
-		sub.Address, sub.Origin = "dependency "+key+" of "+rel.Address, inventory.FirstOf(dep.Get("name").Origin, rel.Origin)
+		sub.ValuesAt = rel.ValuesAt
+		sub.ValuesKey = rel.ValuesKey + "." + key
+		sub.Address = "dependency " + key + " of " + rel.Address
+		sub.Origin = inventory.FirstOf(dep.Get("name").Origin, rel.Origin)
 		out = append(out, sub)
 	}
 	return out

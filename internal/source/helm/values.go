@@ -98,20 +98,24 @@ func (rel *release) node(key string, v any) *inventory.Node {
 	n := &inventory.Node{Key: key, Kind: inventory.String, Text: fmt.Sprint(v)}
 	switch v := v.(type) {
 	case nil:
-		n.Kind, n.Text = inventory.Null, ""
+		n.Kind = inventory.Null
+		n.Text = ""
 	case bool:
 		n.Kind = inventory.Bool
 	case int64:
-		n.Kind, n.Text = inventory.Number, strconv.FormatInt(v, 10)
+		n.Kind = inventory.Number
+		n.Text = strconv.FormatInt(v, 10)
 	case float64:
 		n.Kind = inventory.Number
 	case []any:
-		n.Kind, n.Text = inventory.List, ""
+		n.Kind = inventory.List
+		n.Text = ""
 		for _, item := range v {
 			n.Append(rel.table, rel.node("", item))
 		}
 	case map[string]any:
-		n.Kind, n.Text = inventory.Map, ""
+		n.Kind = inventory.Map
+		n.Text = ""
 		for _, key := range slices.Sorted(maps.Keys(v)) {
 			n.Append(rel.table, rel.node(key, v[key]))
 		}
@@ -158,7 +162,8 @@ func (rel *release) noteIgnored(output, instead string) {
 			}
 			ignored := inventory.Ignored{Path: strings.Join(path, "."), Node: n, Cloud: cloud}
 			if n.Key == inventory.IdentityKeys[cloud] {
-				ignored.Path, ignored.Instead = stray{path: path}.holder(), instead
+				ignored.Path = stray{path: path}.holder()
+				ignored.Instead = instead
 			}
 			rel.Ignored = append(rel.Ignored, ignored)
 		}

@@ -286,8 +286,10 @@ func (fs *fileSystem) chart(dir string, k, entry *inventory.Node) {
 		Namespace: fs.request.Overlay.Value("namespace").Else(fs.kustomization(fs.request.Dir).Value("namespace")).
 			Else(k.Value("namespace")).Else(entry.Value("namespace")).Or("default"),
 	}
-	c.Address, c.Origin = "helmCharts entry "+c.Chart, entry.Origin
-	c.ValuesAt, c.ValuesKey = entry.Get("name").Origin, "valuesInline"
+	c.Address = "helmCharts entry " + c.Chart
+	c.Origin = entry.Origin
+	c.ValuesAt = entry.Get("name").Origin
+	c.ValuesKey = "valuesInline"
 	if changesObjects(k) || changesObjects(fs.request.Overlay) || dir != fs.request.Dir {
 		c.Doubt = inventory.Guess("the overlay's patches are not applied to what " + c.Address + " renders")
 	}

@@ -73,7 +73,7 @@ func (fs *fileSystem) ignoresSchemas(path string) bool {
 		if in.kind == patch {
 			// A JSON patch fails where its path is missing.
 			kind := in.target.String("kind")
-			return in.doc.Kind == inventory.List && (!plainKind.MatchString(kind) || kind == "CustomResourceDefinition")
+			return in.doc.Kind == inventory.List && (!plainKind.MatchString(kind) || kind == manifest.DefinitionKind)
 		}
 		return in.kind == settings && mayCopyFrom(in.doc, filepath.Base(path))
 	})

@@ -42,7 +42,7 @@ func ParseObjects(t *sym.Table, file string, text []byte, skip func(apiVersion, 
 
 // irrelevant kinds are many and large, and bear on no link. Each is given with its API group, unless that has no dot.
 var irrelevant = map[string]string{
-	definitionKind: "apiextensions.k8s.io",
+	DefinitionKind: "apiextensions.k8s.io",
 	"Role":         "rbac.authorization.k8s.io", "ClusterRole": "rbac.authorization.k8s.io",
 	"Ingress": "networking.k8s.io", "NetworkPolicy": "networking.k8s.io",
 	"Certificate":    "cert-manager.io",
@@ -61,7 +61,7 @@ func Irrelevant(apiVersion, kind string) bool {
 // Skipped says which kinds are not worth reading. With everything, those are only the definitions of kinds.
 func Skipped(everything bool) func(apiVersion, kind string) bool {
 	if everything {
-		return func(_, kind string) bool { return kind == definitionKind }
+		return func(_, kind string) bool { return kind == DefinitionKind }
 	}
 	return Irrelevant
 }
@@ -70,7 +70,7 @@ func Skipped(everything bool) func(apiVersion, kind string) bool {
 func mayBeAnnotated(text []byte) bool {
 	for _, key := range inventory.IdentityKeys {
 		if bytes.Contains(text, []byte(key)) {
-			return onlyValue(text, "kind:") != definitionKind
+			return onlyValue(text, "kind:") != DefinitionKind
 		}
 	}
 	return false

@@ -3,10 +3,7 @@ package terraform
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -17,7 +14,6 @@ import (
 	"github.com/idpath/idpath/internal/source"
 	"github.com/idpath/idpath/internal/source/files"
 	"github.com/idpath/idpath/internal/source/terraform/eval"
-	"github.com/idpath/idpath/internal/source/terraform/models"
 	"github.com/idpath/idpath/internal/source/worker"
 )
 
@@ -205,72 +201,6 @@ func moreGrants(b *eval.Block) string {
 	return strings.Join(inputs, " and ") + " of " + b.Address()
 }
 
-// An installedModule is an entry of the modules.json that terraform init writes.
-type installedModule struct{ Key, Version, Dir string }
-
-// installed maps module keys to what terraform init has put on disk.
-func (l *Loader) installed(root string) map[string]installedModule {
-	var manifest struct{ Modules []installedModule }
-	text, err := l.FS.ReadText(filepath.Join(root, ".terraform", "modules", "modules.json"))
-	if err != nil || json.Unmarshal(text, &manifest) != nil {
-		return nil // not initialised; the calls are then listed as unread
-	}
-	byKey := map[string]installedModule{}
-	for _, m := range manifest.Modules {
-		m.Dir = files.Join(root, m.Dir)
-		byKey[m.Key] = m
-	}
-	return byKey
-}
-
-// resolve takes a module from a local path, then from .terraform, then from the repository itself, then from the built-in models, then from the cache.
-// The cache comes before a model that does not cover the call.
-func (l *Loader) resolve(c eval.Call, installed func() map[string]installedModule) eval.Resolution {
-	if eval.IsLocal(c.Source) {
-		dir := files.Join(c.Dir, strings.ReplaceAll(c.Source, `\`, "/"))
-		if m := l.Module(dir); m != nil {
-			return eval.Resolution{Module: m}
-		}
-		found := models.Guess(c, l.Symbols)
-		found.Reason = "its source " + c.Source + " holds no Terraform files"
-		if _, err := l.FS.Resolve(dir); err != nil {
-			found.Reason = "its source " + c.Source + " cannot be read: " + err.Error()
-		}
-		return found
-	}
-	if entry, ok := installed()[c.Key]; ok {
-		if m := l.Module(entry.Dir); m != nil {
-			c.Version = cmp.Or(entry.Version, c.Version)
-			name, versions := models.Identify(c)
-			return eval.Resolution{Module: m, Source: name, Versions: versions}
-		}
-	}
-	own := l.ownModule(c)
-	if own.Module != nil && (own.Doubt == "" || l.Download == nil) {
-		return own
-	}
-	found := models.Find(c, l.Symbols)
-	covered := found.Module != nil && found.Unread == ""
-	if covered || found.Harmless || l.Download == nil || !l.Symbols.Known(c.Source+c.Version) {
-		return found
-	}
-	dir, err := l.Download(c.Source, c.Version)
-	switch {
-	case err == nil && l.Module(dir) != nil:
-		return eval.Resolution{Module: l.Module(dir), Source: found.Source, Versions: found.Versions}
-	case own.Module != nil:
-		return own
-	case errors.Is(err, source.ErrNotDownloaded):
-		return found
-	case found.Module != nil:
-		found.Unread += ", and it could not be downloaded"
-		return found
-	case err != nil:
-		return eval.Resolution{Reason: err.Error()}
-	}
-	return eval.Resolution{Reason: "its download holds no Terraform files"}
-}
-
 // opaque lists a resource that may declare others in a language that is not read.
 func (r *reader) opaque(b *eval.Block, reason string) {
 	var inputs []string
@@ -278,55 +208,4 @@ func (r *reader) opaque(b *eval.Block, reason string) {
 	r.Gaps = append(r.Gaps, &inventory.Gap{
 		What: b.Address(), Reason: reason, Origin: b.Meta().Origin, Hides: inventory.HidesCloud, Inputs: func() []string { return inputs },
 	})
-}
-
-// blocks returns nested blocks, which JSON configuration may write as a single object.
-func blocks(n *inventory.Node) []*inventory.Node {
-	if n.Kind == inventory.Map {
-		return []*inventory.Node{n}
-	}
-	return n.Items
-}
-
-// block descends through nested blocks of which there is at most one.
-func block(n *inventory.Node, types ...string) *inventory.Node {
-	if items := blocks(n); len(items) > 0 {
-		n = items[0]
-	} else if n.Kind == inventory.List {
-		// A dynamic block that may or may not be there.
-		n = inventory.Value{Text: n.Open, Set: sym.Maybe.And(sym.Of(n.Open != "")), Origin: n.Origin}.Node(n.Key)
-	}
-	if len(types) == 0 {
-		return n
-	}
-	return block(n.Get(types[0]), types[1:]...)
-}
-
-// attribute returns a computed attribute as a Value placed at its resource.
-func attribute(b *eval.Block, path string) inventory.Value {
-	return inventory.Text(b.Attr(path), b.Meta().Origin)
-}
-
-func isData(b *eval.Block) bool { return strings.HasPrefix(b.Type, "data.") }
-
-// orTwin makes a data source read from the resource of this root that has its name.
-func orTwin(own attributes) attributes {
-	out := attributes{}
-	for path, compute := range own {
-		out[path] = func(b *eval.Block) any {
-			if twin := b.Twin("name"); twin != nil {
-				return twin.Attr(path)
-			}
-			return compute(b)
-		}
-	}
-	return out
-}
-
-func argument(name string) func(*eval.Block) any {
-	return func(b *eval.Block) any { return b.Attr(name) }
-}
-
-func minted(path string, shape *sym.Shape) func(*eval.Block) any {
-	return func(b *eval.Block) any { return b.ID(path, shape) }
 }
