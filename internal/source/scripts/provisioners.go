@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/source"
 )
@@ -14,7 +12,7 @@ import (
 // FollowCommands follows those of one root, with the Env of a format's Finish. What they make is a part of that root's unit.
 // The gap of a command that is understood no longer hides anything.
 func FollowCommands(env *source.Env, unit *inventory.Unit, commands []*source.Command) *source.Result {
-	g := newReading(&library{Env: env, parsed: map[string]*syntax.File{}, formulas: map[string]*formula{}, made: map[string]bool{}, rolePaths: map[string]string{}})
+	g := newReading(newLibrary(env))
 	var effects []*effect
 	var doubt *inventory.Doubt
 	for _, c := range commands {
