@@ -1,7 +1,6 @@
 package change
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -78,7 +77,7 @@ type pathKey struct {
 }
 
 func keyOfPath(p finding.Path) pathKey {
-	return pathKey{p.Environment, p.Scope, p.Cloud, *cmp.Or(p.Workload, p.ServiceAccount, &finding.Ref{})}
+	return pathKey{p.Environment, p.Scope, p.Cloud, p.Who()}
 }
 
 func (k pathKey) where() string {

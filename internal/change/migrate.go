@@ -1,7 +1,6 @@
 package change
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -149,7 +148,7 @@ func (j *job) recipe(d *Draft, to *wire.Recipe) []string {
 // survey says how a workload stands before any edit is tried. The job is for one that is ready.
 func survey(p *kube.SignIn, to *wire.Recipe) (finding.Move, *job) {
 	names, moved := p.Names(), p.Mechanism == to.Mechanism
-	move := finding.Move{Scope: names.Scope, Workload: *cmp.Or(names.Workload, names.ServiceAccount), Status: finding.Ready}
+	move := finding.Move{Scope: names.Scope, Workload: names.Who(), Status: finding.Ready}
 	if p.Cluster != nil && len(p.Alternatives) == 0 {
 		move.Cluster = p.M.Show(p.Cluster.Address)
 	}

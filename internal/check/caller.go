@@ -46,7 +46,7 @@ type Presenter interface {
 }
 
 // A Written is a Caller that can say where its names and switches are written.
-type Written interface{ Origins() []inventory.Origin }
+type Written interface{ WrittenAt() []inventory.Origin }
 
 // An Observed is a Caller that a live cluster can report on.
 type Observed interface {

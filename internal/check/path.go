@@ -177,7 +177,7 @@ func (p *Path) Absence(what string) (inventory.Absence, bool) {
 func (p *Path) Origins() []inventory.Origin {
 	origins := []inventory.Origin{p.Asked.Origin}
 	if written, ok := p.Caller.(Written); ok {
-		origins = append(origins, written.Origins()...)
+		origins = append(origins, written.WrittenAt()...)
 	}
 	if i := p.Identity; i != nil {
 		origins = append(origins, i.ID.Origin, i.Name.Origin)

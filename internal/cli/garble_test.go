@@ -2,8 +2,11 @@ package cli
 
 import (
 	"flag"
+	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime/debug"
@@ -142,6 +145,24 @@ func withSnapshot(t *testing.T, tree map[string]string) map[string]string {
 	return tree
 }
 
+// gateChange commits one tree, and checks the change to another.
+func gateChange(t *testing.T, from, to map[string]string) {
+	if from[".git/config"]+to[".git/config"] != "" {
+		return // it may be garbled too
+	}
+	v := visit{t, writeTree(t, from), fmt.Sprint(from, to)}
+	commit := exec.CommandContext(t.Context(), "sh", "-c", "git init -q && git add -A && git -c user.name=- -c user.email=- commit -qm - && git rm -rq .")
+	commit.Dir = v.dir
+	commit.Env = []string{"PATH=" + os.Getenv("PATH")}
+	if out, err := commit.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	if err := writeFiles(v.dir, to); err != nil {
+		t.Fatal(err)
+	}
+	v.run("check", "--since", "HEAD")
+}
+
 // Each repository follows from its number and the test data. One that fails is printed, to be cut down to a script.
 func TestGarbledRepositories(t *testing.T) {
 	if *garbled == 0 {
@@ -160,6 +181,7 @@ func TestGarbledRepositories(t *testing.T) {
 			if len(names) == 0 {
 				t.Skip("the script copies its files from elsewhere")
 			}
+			before := maps.Clone(tree)
 			if random.IntN(3) == 0 {
 				tree = withSnapshot(t, tree)
 				tree["facts.json"] = garble(random, garble(random, tree["facts.json"]))
@@ -180,6 +202,8 @@ func TestGarbledRepositories(t *testing.T) {
 				}
 			}()
 			exercise(t, tree, n)
+			gateChange(t, before, tree)
+			gateChange(t, tree, before)
 		})
 	}
 }

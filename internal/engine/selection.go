@@ -72,7 +72,7 @@ func (s Selection) Apply(r *finding.Report, worlds ...*check.World) (*finding.Re
 	}
 	var choices []string
 	for _, p := range r.Paths {
-		ref := cmp.Or(p.Workload, p.ServiceAccount)
+		ref := p.Who()
 		choices = append(choices, shell.Quote(strings.ToLower(cmp.Or(ref.Kind, "sa"))+"/"+ref.Name)+namespaceFlag(ref.Namespace))
 	}
 	what := s.Workload

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -86,8 +85,8 @@ func some(names []string, most int) string {
 // groupTitle names a few of the paths, and their environments.
 func groupTitle(paths []finding.Path) string {
 	var names, environments []string
-	for _, same := range groups(paths, func(p finding.Path) string { return name(*cmp.Or(p.Workload, p.ServiceAccount)) }) {
-		names = append(names, name(*cmp.Or(same[0].Workload, same[0].ServiceAccount)))
+	for _, same := range groups(paths, func(p finding.Path) string { return name(p.Who()) }) {
+		names = append(names, name(same[0].Who()))
 	}
 	for _, same := range groups(paths, func(p finding.Path) string { return p.Environment }) {
 		if same[0].Environment != "" {

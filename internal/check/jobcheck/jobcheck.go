@@ -173,8 +173,8 @@ func (j *Job) joinDoubt() *check.Doubt {
 	return nil
 }
 
-// Origins lists where the parts of its token are set.
-func (j *Job) Origins() []inventory.Origin {
+// WrittenAt lists where the parts of its token are set.
+func (j *Job) WrittenAt() []inventory.Origin {
 	d := j.Declared
 	return []inventory.Origin{d.Provider.Origin, d.Environment.Origin, j.Run.Origin, d.Permit.Block.Origin, d.At}
 }

@@ -180,8 +180,8 @@ func (p *SignIn) Parts() (parts []check.Part) {
 	return parts
 }
 
-// Origins lists where the sign-in's names, annotation and label are written.
-func (p *SignIn) Origins() []inventory.Origin {
+// WrittenAt lists where the sign-in's names, annotation and label are written.
+func (p *SignIn) WrittenAt() []inventory.Origin {
 	origins := []inventory.Origin{p.Account.Origin, p.Namespace.Origin}
 	if o := p.ServiceAccount; o != nil {
 		origins = append(origins, p.Annotation(p.IdentityKey()).Origin, o.Name.Origin, o.Namespace.Origin)

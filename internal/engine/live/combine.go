@@ -13,7 +13,7 @@ type pathKey struct {
 }
 
 func keyOf(p finding.Path) pathKey {
-	return pathKey{*cmp.Or(p.Workload, p.ServiceAccount, &finding.Ref{}), string(p.Cloud)}
+	return pathKey{p.Who(), string(p.Cloud)}
 }
 
 // Combine adds to the report on what the files mean whatever is different as things run now.

@@ -108,7 +108,7 @@ func (c *comparison) identityLost(p *pair) *harm {
 	if was.lone || !p.asksNothing() || was.Status == finding.Broken || was.Identity == "" && p.now != nil {
 		return nil
 	}
-	stays := c.object(was, cmp.Or(was.Workload, was.ServiceAccount))
+	stays := c.object(was, was.Who())
 	if stays == nil || c.signsInOtherwise(p) {
 		return nil
 	}

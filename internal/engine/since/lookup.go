@@ -18,7 +18,7 @@ func (c *comparison) worlds(was *end) []*check.World {
 }
 
 // object finds a workload or an account in the path's own scope and environment.
-func (c *comparison) object(was *end, ref *finding.Ref) *inventory.Object {
+func (c *comparison) object(was *end, ref finding.Ref) *inventory.Object {
 	for _, w := range c.worlds(was) {
 		for _, o := range w.Objects {
 			isIt := o.Kind == cmp.Or(ref.Kind, "ServiceAccount") && !o.Patch && w.Symbols.Show(o.Name.Text) == ref.Name && w.Symbols.Show(o.Namespace.Text) == ref.Namespace

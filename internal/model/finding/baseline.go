@@ -21,9 +21,12 @@ var lineNumber = lazy.Compile(`(\.\w+):\d+`)
 // WithoutLines takes the line numbers out of the places that a text names.
 func WithoutLines(text string) string { return lineNumber.ReplaceAllString(text, "$1") }
 
+// Who is the path's workload, or else its account. It is empty for an account that has no name.
+func (p Path) Who() Ref { return *cmp.Or(p.Workload, p.ServiceAccount, &Ref{}) }
+
 // Title is how a message calls the path's workload, or else its account.
 func (p Path) Title() string {
-	r := cmp.Or(p.Workload, p.ServiceAccount, &Ref{})
+	r := p.Who()
 	return cmp.Or(r.Kind, "ServiceAccount") + " " + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/")
 }
 
