@@ -162,6 +162,7 @@ var permissionRules = []*check.Rule{
 
 // audits judge each end alone. All of them run.
 var audits = []*check.Rule{
+	crosscloud.SettingMalformed,
 	kube.SettingReachesNothing,
 	kube.AnnotationRendersEmpty,
 	kube.NamedForOtherEnvironment,

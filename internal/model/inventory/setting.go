@@ -22,9 +22,22 @@ type Setting struct {
 	Block string
 	// Language is empty for the ones that idpath reads.
 	Language string
+	Slip     Slip
 	// ReadBy lists the units that have read its file.
 	ReadBy []*Unit
 }
+
+// A Slip is a way of writing an annotation or label that its file's language refuses.
+type Slip uint8
+
+// The slips.
+const (
+	NoSlip Slip = iota
+	// BareKey is a key without quotes in HCL, which reads it as a division of two references.
+	BareKey
+	// ColonInValue is a value without quotes in YAML that holds a colon and a space.
+	ColonInValue
+)
 
 // A Blank is a variable that a deployer was not given, and left out of a value.
 type Blank struct {

@@ -98,7 +98,7 @@ func Search(file string, text []byte) (found []*inventory.Setting) {
 		i := slices.IndexFunc(present, func(s sign) bool { return s.pattern.Match(line) })
 		if i >= 0 && !comment.Match(line) && !prose.Match(line) {
 			at := inventory.Pos{File: file, Line: number, Column: 1}
-			found = append(found, &inventory.Setting{At: at, Kind: present[i].kind, Block: block, Language: language})
+			found = append(found, &inventory.Setting{At: at, Kind: present[i].kind, Block: block, Language: language, Slip: slipIn(file, text, line, number)})
 		}
 	}
 	return found
