@@ -107,7 +107,7 @@ func (g *Grant) takeDenials(w *check.World, cloud inventory.Cloud, target *inven
 		why := ""
 		switch {
 		case d.Cloud != cloud:
-			why = fmt.Sprintf("it comes from %s, and the workload's identity is one of %s", d.Cloud, cloud)
+			why = fmt.Sprintf("it comes from %s, and the workload's identity is one of %s", d.Cloud.Title(), cloud.Title())
 		case d.Limit != "":
 			why = "it is refused by " + d.Limit + ", and no new grant lifts that"
 		case d.Action == "":

@@ -84,7 +84,7 @@ func (g *Grant) settle(w *check.World, c *inventory.Cluster) error {
 	}
 	g.Mechanism = cmp.Or(g.Mechanism, cloud.Recipes[0].Mechanism)
 	if cloud.Recipe(g.Mechanism) == nil {
-		return hint.With(fmt.Errorf("%s is a cluster of %s, which has no %s", w.Symbols.Show(c.Address), c.Cloud, g.Mechanism.ID), "leave out --mechanism")
+		return hint.With(fmt.Errorf("%s is a cluster of %s, which has no %s", w.Symbols.Show(c.Address), c.Cloud.Title(), g.Mechanism.ID), "leave out --mechanism")
 	}
 	return g.checkRequest(cloud)
 }
@@ -92,7 +92,7 @@ func (g *Grant) settle(w *check.World, c *inventory.Cluster) error {
 // checkRequest refuses what does not fit a cloud, or is too broad.
 func (g *Grant) checkRequest(cloud *wire.Cloud) error {
 	if g.ResourceGroup != "" && !cloud.HasGroups {
-		return hint.With(fmt.Errorf("%s has no resource groups", cloud.Name), "leave out --resource-group")
+		return hint.With(fmt.Errorf("%s has no resource groups", cloud.Name.Title()), "leave out --resource-group")
 	}
 	// The cloud's own step judges such a scope, call by call.
 	if g.ScopesCalls() {
@@ -134,7 +134,7 @@ func (g *Grant) chooseTarget(w *check.World, cloud *wire.Cloud, near *inventory.
 		}
 	}
 	if len(found) == 0 && !cloud.Names.MatchString(g.Identity) {
-		return nil, hint.With(fmt.Errorf("no identity in view is %s, and %s takes no such name for one", g.Identity, cloud.Name),
+		return nil, hint.With(fmt.Errorf("no identity in view is %s, and %s takes no such name for one", g.Identity, cloud.Name.Title()),
 			"a new one takes "+cloud.NameRule)
 	}
 	return check.First(found), nil

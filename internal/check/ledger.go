@@ -26,6 +26,8 @@ type ledger struct {
 	judged map[unitKind][]string
 	// subjects holds those whose trusts have been added. Many paths may share one.
 	subjects map[string]bool
+	// orphans holds, by subject, the federated credentials whose identity is not in view.
+	orphans map[string][]*inventory.Credential
 	// spoken holds the lines that findings point at.
 	spoken map[inventory.Pos]bool
 }
@@ -37,6 +39,7 @@ type unitKind struct {
 
 func account(w *World, r *finding.Report) []finding.Setting {
 	l := &ledger{World: w, judged: map[unitKind][]string{}, subjects: map[string]bool{}, spoken: map[inventory.Pos]bool{}}
+	l.findOrphans()
 	for _, p := range w.Paths {
 		l.addPath(p)
 		for _, alternative := range p.Alternatives {
@@ -57,6 +60,32 @@ func account(w *World, r *finding.Report) []finding.Setting {
 	return out
 }
 
+func (l *ledger) findOrphans() {
+	placed := map[*inventory.Meta]bool{}
+	for _, t := range l.AllTrusted() {
+		placed[t.Meta] = true
+	}
+	l.orphans = map[string][]*inventory.Credential{}
+	for _, c := range l.Credentials {
+		if !placed[&c.Meta] && strings.HasPrefix(c.Subject.Text, inventory.SubjectPrefix) {
+			l.orphans[c.Subject.Text] = append(l.orphans[c.Subject.Text], c)
+		}
+	}
+}
+
+// isOrphan reports whether a setting is in such a credential.
+func (l *ledger) isOrphan(s *inventory.Setting) bool {
+	for _, credentials := range l.orphans {
+		for _, c := range credentials {
+			isThere := s.Block != "" && isOf(c.Address, s.Block) || s.Block == "" && inventory.Locate(c.Origin).At.File == s.At.File
+			if isThere && slices.Contains(s.ReadBy, c.Unit) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 func (l *ledger) addPath(p *Path) {
 	var parts []Part
 	if caller, ok := p.Caller.(Composed); ok {
@@ -66,6 +95,11 @@ func (l *ledger) addPath(p *Path) {
 		l.subjects[p.Subject()] = true
 		for _, t := range l.Trusting(p.Subject()) {
 			parts = append(parts, Part{t.Meta, inventory.TrustSetting})
+		}
+	}
+	if p.Identity == nil && p.Cloud == inventory.Azure {
+		for _, c := range l.orphans[p.Subject()] {
+			parts = append(parts, Part{&c.Meta, inventory.TrustSetting})
 		}
 	}
 	if p.Identity != nil {
@@ -119,6 +153,9 @@ func (l *ledger) whyNot(s *inventory.Setting) string {
 	}
 	if s.Kind == inventory.JobSetting {
 		return "no job in view is known to sign in through it"
+	}
+	if s.Kind == inventory.TrustSetting && l.isOrphan(s) {
+		return "it is a federated credential whose identity is not in view, and no workload in view is known to use it; add the identity's Terraform or the workload to the paths"
 	}
 	if s.Kind == inventory.TrustSetting {
 		return "it is switched off, is a pattern that no account in view matches, or is in something that idpath does not read"

@@ -52,7 +52,7 @@ func (p *Path) proveProgram() Verdict {
 		}
 	}
 	if len(judged) == 0 {
-		return Skipped("nothing is known of what the program needs")
+		return Skipped(p.WhyNoNeeds())
 	}
 	verb := " lets it "
 	if len(grants) > 1 {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/idpath/idpath/internal/model/finding"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
 )
@@ -180,9 +181,23 @@ func (p *Path) ProvePermission() Verdict {
 		granted = append(granted, a.By.Address+" lets it "+a.What)
 	}
 	if len(granted) == 0 {
-		return Skipped("nothing is known of what the program needs")
+		return Skipped(p.WhyNoNeeds())
 	}
 	return OK(strings.Join(granted, "; "))
+}
+
+// A Configurable is a Caller whose needs follow from its own settings.
+type Configurable interface {
+	// NeedsAwait says what must happen before they can be worked out, or returns "".
+	NeedsAwait() string
+}
+
+// WhyNoNeeds says why the path has no need to judge.
+func (p *Path) WhyNoNeeds() string {
+	if caller, ok := p.Caller.(Configurable); ok && caller.NeedsAwait() != "" {
+		return "what the program needs is not judged until " + caller.NeedsAwait()
+	}
+	return "nothing is known of what the program needs"
 }
 
 // EachRefusal makes a check over the needs that no grant in view allows.

@@ -22,8 +22,24 @@ func (p Process) explainUnknownCommand(root *cobra.Command, err error) error {
 	if len(p.Args) == 0 || strings.HasPrefix(p.Args[0], "-") {
 		return err
 	}
-	word, name := p.Args[0], root.CommandPath()
-	err = fmt.Errorf("unknown command %q", word)
+	return p.unknownCommand(root, p.Args[0])
+}
+
+// refuseUnknownTopics makes help for a command that does not exist the same mistake as running it.
+func (p Process) refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"}) // it has just been added
+	help.Args = func(_ *cobra.Command, words []string) error {
+		if _, _, err := root.Find(words); err != nil {
+			return p.unknownCommand(root, words[0])
+		}
+		return nil
+	}
+}
+
+func (p Process) unknownCommand(root *cobra.Command, word string) error {
+	name := root.CommandPath()
+	err := fmt.Errorf("unknown command %q", word)
 	if word == "fix" {
 		return hint.With(err, name+" check --fix repairs the files, and "+name+" check --diff shows how")
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/idpath/idpath/internal/change"
 	"github.com/idpath/idpath/internal/engine"
 	"github.com/idpath/idpath/internal/model/finding"
 	"github.com/idpath/idpath/internal/model/hint"
@@ -31,6 +32,21 @@ func (f *checkFlags) sayNextSteps(p Process, o engine.Options, checked *engine.R
 	isThin := len(checked.Report.Paths) == 0 || checked.Report.Count(finding.Unknown) > 0
 	if top := widerFolder(o, checked); isThin && top != "" {
 		p.say("note: this is a part of a repository; to read all of it, run %s", shell.Command("idpath check", top))
+	}
+	f.sayRepairs(p, o, checked)
+}
+
+// sayRepairs points at --diff and --fix, if they can be added to this command and have an edit to try.
+func (f *checkFlags) sayRepairs(p Process, o engine.Options, checked *engine.Result) {
+	isStream := func(path string) bool { return path == "-" || files.IsPipe(files.Join(o.Dir, path)) }
+	if f.fix || f.diff || len(f.outputs) > 0 || o.Live != nil || slices.ContainsFunc(o.Paths, isStream) {
+		return
+	}
+	switch safe, unsafe := change.Offers(checked); {
+	case safe:
+		p.say("note: there is a repair to try; add --diff to see it, or --fix to make it")
+	case unsafe:
+		p.say("note: there is a repair to try, which changes access; add --diff --unsafe-fixes to see it")
 	}
 }
 

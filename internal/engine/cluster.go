@@ -76,5 +76,9 @@ func (r *run) readLive(ctx context.Context) (err error) {
 	} else {
 		r.Views = []View{{Meant: catalog.Build(meant), Now: catalog.Build(now)}}
 	}
+	// With files, a path or a question for the cloud there is still a result, in which what was refused is unknown.
+	if !hasFiles && len(asked.Also) == 0 && len(r.Views[0].Meant.Paths) == 0 {
+		return reader.Blind()
+	}
 	return nil
 }

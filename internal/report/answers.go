@@ -78,7 +78,7 @@ func Access(w io.Writer, all []finding.Access, inColour bool) error {
 	t := &text{page: page{colour: inColour}}
 	for _, a := range all {
 		t.gap()
-		t.line("%s (%s, in %s)", t.paint(bold, a.Identity), string(a.Cloud), a.Scope)
+		t.line("%s (%s, in %s)", t.paint(bold, a.Identity), a.Cloud.Title(), a.Scope)
 		if len(a.Trusts) == 0 {
 			t.line("  no trust in view lets anything in")
 		}

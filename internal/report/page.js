@@ -150,5 +150,5 @@ for (const { heading, causes } of report.open) {
     html("p", "", html("b", "unknown", "? "), cause.paths), html("p", "", html("span", "dim", "needs "), cause.needs),
     ...(cause.settings ?? []).map((line) => html("pre", "", html("span", "dim", "or, in .idpath.yaml: "), line))));
 }
-fold("Not read", report.unread, (unread) => html("p", "", `${unread.what} `, html("span", "dim", `(${place(unread.location)}): ${unread.reason}`)));
+fold("Not read or not judged", report.unread, (unread) => html("p", "", `${unread.what} `, html("span", "dim", `(${place(unread.location)}): ${unread.reason}`)));
 update();

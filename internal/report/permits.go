@@ -18,8 +18,11 @@ func holderName(h finding.Holder) string {
 	if h.Identity != "" {
 		out += " → " + h.Identity
 	}
-	if place := cmp.Or(h.Environment, h.Scope); place != "." {
-		out += " (in " + place + ")"
+	switch {
+	case h.Environment != "":
+		out += " [" + h.Environment + "]"
+	case h.Scope != ".":
+		out += " (in " + h.Scope + ")"
 	}
 	return out
 }

@@ -241,13 +241,19 @@ func groups[T any](items []T, key func(T) string) (out [][]T) {
 	return out
 }
 
+// unread keeps the inputs that could not be read apart from the settings that are on no path, which may well have been read.
 func (t *text) unread() {
-	if len(t.Unread) == 0 {
+	t.leftOut("not read:", slices.DeleteFunc(slices.Clone(t.Unread), func(u finding.Unread) bool { return u.Setting }))
+	t.leftOut("not judged:", slices.DeleteFunc(slices.Clone(t.Unread), func(u finding.Unread) bool { return !u.Setting }))
+}
+
+func (t *text) leftOut(heading string, entries []finding.Unread) {
+	if len(entries) == 0 {
 		return
 	}
 	t.gap()
-	t.line("%s", t.paint(bold, "not read:"))
-	all := groups(t.Unread, func(u finding.Unread) string {
+	t.line("%s", t.paint(bold, heading))
+	all := groups(entries, func(u finding.Unread) string {
 		if t.verbose {
 			return u.Location.String() + u.What + u.Reason
 		}

@@ -2,6 +2,7 @@ package effect
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/idpath/idpath/internal/check"
@@ -33,7 +34,7 @@ func NewAfter(inv *inventory.Inventory, names *Names) *After { return &After{inv
 
 // Consequences lists those of one change.
 func (a *After) Consequences(c Change) []Consequence {
-	return append(a.toOthers(c), ofImmutable(c)...)
+	return slices.Concat(a.ofRefusedText(c), a.toOthers(c), ofImmutable(c))
 }
 
 func (a *After) toOthers(c Change) []Consequence {

@@ -92,8 +92,10 @@ func auditSubjects(wildcards bool) func(*check.World) []check.Flaw {
 }
 
 var (
-	SubjectImpossible = &check.Rule{Rule: kube.SubjectImpossible, Audit: auditSubjects(false)}
-	WildcardAlone     = &check.Rule{Rule: WildcardUnderEquals.Rule, Audit: auditSubjects(true)}
+	SubjectImpossible = &check.Rule{Rule: kube.SubjectImpossible, Audit: func(w *check.World) []check.Flaw {
+		return append(auditSubjects(false)(w), kube.ImpossibleAssociations(w)...)
+	}}
+	WildcardAlone = &check.Rule{Rule: WildcardUnderEquals.Rule, Audit: auditSubjects(true)}
 )
 
 // servesOtherIssuer reports whether a role also trusts a subject from a provider that is not EKS's.

@@ -126,7 +126,7 @@ var ClientTooOld = &check.Rule{
 				return &check.Fault{
 					At:      c.VersionAt,
 					Advice:  fix,
-					Message: "the runner has " + binary.String() + ", whose s3 backend cannot use Pod Identity; that needs 1.6.4",
+					Message: "the runner has " + binary.String() + ", whose s3 backend cannot use Pod Identity; that needs 1.6.4 or later",
 				}
 			}
 		}
@@ -142,7 +142,7 @@ var ClientTooOld = &check.Rule{
 					At:      program.Container.Image.Origin,
 					Advice:  fix,
 					Doubt:   check.UnprovenIf(strings.Contains(c.image, "terraform")),
-					Message: program.Container.Image.Text + " is too old for " + p.Mechanism.ID + "; that needs " + needed.String(),
+					Message: program.Container.Image.Text + " is too old for " + p.Mechanism.ID + "; that needs " + needed.String() + " or later",
 				}
 			}
 		}

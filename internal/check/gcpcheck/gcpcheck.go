@@ -52,7 +52,7 @@ func (cloud) Prove(p *check.Path, link finding.Link) check.Verdict {
 	case link == finding.Trust:
 		return proveTrust(p)
 	case p.Mechanism == Direct && len(p.Needs) == 0 && len(Of(kube.Of(p)).Grants) > 0:
-		return check.Skipped("it holds " + Of(kube.Of(p)).Grants[0].Role.Text + "; nothing is known of what it needs")
+		return check.Skipped("it holds " + Of(kube.Of(p)).Grants[0].Role.Text + "; " + p.WhyNoNeeds())
 	}
 	return p.ProvePermission()
 }

@@ -152,11 +152,22 @@ func (p *SignIn) ProveWithoutWebhook() (check.Verdict, bool) {
 func (p *SignIn) ProveClient() check.Verdict {
 	switch {
 	case len(p.Clients) > 0:
-		return check.OK("Terraform's " + string(p.Cloud) + " clients find these credentials with no setting")
+		return check.OK("Terraform's " + p.Cloud.Title() + " clients find these credentials with no setting")
 	case p.Program != "":
 		return check.OK(p.Program + " uses the token as it is")
 	}
 	return check.Skipped("nothing is known of the program")
+}
+
+// NeedsAwait is for a known program, whose needs are worked out only once its settings are seen to use the identity.
+func (p *SignIn) NeedsAwait() string {
+	switch {
+	case slices.ContainsFunc(p.Faults, func(f check.Fault) bool { return f.Rule.Link == finding.Client }):
+		return "its client link is mended"
+	case p.ClientUndecided != nil:
+		return "its client link is decided"
+	}
+	return ""
 }
 
 // Parts lists what the sign-in's annotation, label and association are written in.

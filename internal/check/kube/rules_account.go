@@ -68,6 +68,9 @@ var AccountInOtherNamespace = &check.Rule{
 		if miss.Association != nil {
 			f.Advice = "set the association's namespace to " + p.Namespace.Text
 		}
+		if inventory.NamespaceName.Refuses(p.M.Table, p.Namespace.Text) {
+			f.Advice = "move the workload to namespace " + namespace.Text + ", since Kubernetes refuses the name " + p.Namespace.Text
+		}
 		return f
 	})),
 	Repair: &check.Repair{
@@ -136,7 +139,11 @@ var AccountNameDiffers = &check.Rule{
 		_, _, name, _ := spare(miss)
 		f.At = name.Origin
 		f.Advice = "set the association's service account to " + p.Account.Text
-		if p.misnamesAccount() {
+		switch {
+		case !p.misnamesAccount():
+		case p.isRefusedName(name.Text):
+			f.Advice = "rename the account " + name.Text + " to " + p.Account.Text + ", since Kubernetes refuses the name that it has"
+		default:
 			f.At = p.Account.Origin
 			f.Related = check.See(name.Origin, "the account with the identity")
 			f.Advice = "name the account " + name.Text + " in the workload"
@@ -160,12 +167,18 @@ var AccountNameDiffers = &check.Rule{
 // misnamesAccount reports whether the wrong name is the workload's, and not an association's. The name that an account has is the right one.
 func (p *SignIn) misnamesAccount() bool {
 	a := p.NearMiss.Association
-	return a == nil || p.Pod != nil && p.Presence == Missing && p.AccountExists(a.Namespace.Text, a.Account.Text)
+	return a == nil || p.isRefusedName(p.Account.Text) || p.Pod != nil && p.Presence == Missing && p.AccountExists(a.Namespace.Text, a.Account.Text)
 }
+
+func (p *SignIn) isRefusedName(name string) bool { return inventory.ObjectName.Refuses(p.M.Table, name) }
 
 func renameAccount(p *SignIn, _ *check.Fault) edit.Ways {
 	_, _, name, _ := spare(p.NearMiss)
-	if p.misnamesAccount() {
+	switch {
+	case !p.misnamesAccount():
+	case p.isRefusedName(name.Text):
+		return nil
+	default:
 		return repair.Set(p.Account, name.Text)
 	}
 	return append(p.CopyAssociation(repair.Text("service_account", p.Account.Text)), repair.Set(name, p.Account.Text)...)
@@ -186,6 +199,9 @@ var PodUsesDefaultAccount = &check.Rule{
 		fix := "set serviceAccountName: " + name.Text + " in the pod's spec"
 		if p.Owner().Modelled {
 			fix = "name the account " + name.Text + " in the chart's values"
+		}
+		if p.isRefusedName(name.Text) {
+			fix = "rename the account " + name.Text + ", since Kubernetes refuses that name, and run the pod as it"
 		}
 		related := check.See(name.Origin, "the account that nothing uses")
 		if miss.Sibling != nil {

@@ -101,7 +101,7 @@ var WebhookAbsent = &check.Rule{
 		}
 		return forNewPods(p, &check.Fault{
 			At:      p.Holder.Origin,
-			Message: "the cluster has no webhook that gives pods a token for " + string(p.Cloud),
+			Message: "the cluster has no webhook that gives pods a token for " + p.Cloud.Title(),
 			Advice:  "turn on or install the webhook, and restart the pods",
 		})
 	}),

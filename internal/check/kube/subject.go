@@ -1,7 +1,11 @@
 package kube
 
 import (
+	"cmp"
+	"fmt"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/idpath/idpath/internal/check"
 	"github.com/idpath/idpath/internal/model/finding"
@@ -39,6 +43,8 @@ type Impossibility struct {
 	Why string
 	// Blank is set when a part may only be waiting for a value.
 	Blank bool
+	// Advice is set when the form is right, and only a name is at fault.
+	Advice string
 }
 
 // MeantForAccount reports whether a subject is written as a ServiceAccount's, rightly or not.
@@ -90,6 +96,7 @@ func impossibleParts(text, separator string) *Impossibility {
 	case len(parts) == 1:
 		return &Impossibility{Why: "lacks a namespace, or the " + separator + " after it", Blank: text == "" || shouted.MatchString(text)}
 	}
+	longest := []int{validation.DNS1123LabelMaxLength, validation.DNS1123SubdomainMaxLength}
 	for i, what := range []string{"namespace", "name"} {
 		illegal := []*lazy.Regexp{notInNamespace, notInName}[i].FindString(parts[i])
 		switch {
@@ -97,7 +104,15 @@ func impossibleParts(text, separator string) *Impossibility {
 		case illegal == "*" || illegal == "?":
 			return &Impossibility{Why: "is compared letter by letter, so its " + illegal + " is no wildcard"}
 		case illegal != "":
-			return &Impossibility{Why: `has "` + illegal + `" in its ` + what + ", where Kubernetes allows none"}
+			return &Impossibility{
+				Why:    `has "` + illegal + `" in its ` + what + ", where Kubernetes allows none",
+				Advice: "use only lower-case letters, digits and dashes in the " + what + ", here and in Kubernetes",
+			}
+		case len(strings.ReplaceAll(parts[i], hole, "")) > longest[i]:
+			return &Impossibility{
+				Why:    fmt.Sprintf("has a %s longer than the %d characters that Kubernetes allows", what, longest[i]),
+				Advice: "shorten the " + what + ", here and in Kubernetes",
+			}
 		case blankPart.MatchString(parts[i]):
 			return &Impossibility{Why: "has a " + what + " that is empty or cut short", Blank: true}
 		}
@@ -110,15 +125,41 @@ func (i *Impossibility) Flaw(trust *inventory.Meta, identity *inventory.Identity
 	return check.Flaw{
 		In: trust,
 		Spoils: func(p *check.Path) bool {
-			return identity != nil && p.Identity == identity && (p.Accepted() != sym.Yes || p.TrustOnly && ImpossibleSubject(p.World.Symbols, p.Subject(), false) != nil)
+			return identity != nil && p.Identity == identity && (p.Accepted() != sym.Yes || hasImpossibleAccount(p))
 		},
 		Fault: check.Fault{
 			At:      written.Origin,
 			Doubt:   check.UnprovenIf(i.Blank),
 			Message: trust.Address + " trusts " + written.Text + ", which " + i.Why + ", so no token can match it",
-			Advice:  "write it as " + form,
+			Advice:  cmp.Or(i.Advice, "write it as "+form),
 		},
 	}
+}
+
+// hasImpossibleAccount reports whether a path's account could not be created, so that a trust which matches it is of no use.
+func hasImpossibleAccount(p *check.Path) bool {
+	why := ImpossibleSubject(p.World.Symbols, p.Subject(), false)
+	return why != nil && (p.TrustOnly || Of(p) != nil && why.Advice != "")
+}
+
+// ImpossibleAssociations finds those that nothing uses and no account could. One that nearly fits a workload is reported there.
+func ImpossibleAssociations(w *check.World) (flaws []check.Flaw) {
+	for _, p := range SignIns(w) {
+		a := p.Association
+		if a == nil || !p.TrustOnly {
+			continue
+		}
+		written := inventory.Text(a.Namespace.Text+"/"+a.Account.Text, a.Account.Origin)
+		if inventory.NamespaceName.Refuses(w.Symbols, a.Namespace.Text) {
+			written.Origin = a.Namespace.Origin
+		}
+		if why := ImpossibleAccount(w.Symbols, written.Text); why != nil && !why.Blank {
+			flaw := why.Flaw(&a.Meta, nil, written, "the namespace and name of one ServiceAccount")
+			flaw.Spoils = func(other *check.Path) bool { return other == p.Path }
+			flaws = append(flaws, flaw)
+		}
+	}
+	return flaws
 }
 
 // SubjectForm is how advice spells a subject.

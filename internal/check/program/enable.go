@@ -43,7 +43,7 @@ func EnableStep(ownAccount bool) *wire.Step {
 			if enable := enabler(w.Object.Kind); enable != nil {
 				return enable(w)
 			}
-			return w.Fail("it does not sign in to " + string(w.Cluster.Cloud))
+			return w.Fail("it does not sign in to " + w.Cluster.Cloud.Title())
 		},
 	}
 }

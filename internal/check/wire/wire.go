@@ -40,7 +40,7 @@ func (r Request) ScopesCalls() bool {
 // CheckRoleAndScope refuses a grant that does not fit a cloud on which one is a role and its scope.
 func (r Request) CheckRoleAndScope(cloud inventory.Cloud) error {
 	if r.Policy != "" || (r.Role == "") != (r.Scope == "") {
-		return hint.With(fmt.Errorf("a grant on %s is a role and its scope", cloud), "give both --role and --scope, and no --policy")
+		return hint.With(fmt.Errorf("a grant on %s is a role and its scope", cloud.Title()), "give both --role and --scope, and no --policy")
 	}
 	return nil
 }

@@ -58,3 +58,17 @@ func Managed(name string) (policy *inventory.Policy, mayDeny bool) {
 	}
 	return row.policy(), true
 }
+
+// KnownActions lists the actions and patterns that the policies in the table name. AWS has many more.
+func KnownActions() (all []string) {
+	for _, row := range managedPolicies() {
+		if policy := row.policy(); policy != nil {
+			for _, s := range policy.Statements {
+				for _, action := range s.Actions {
+					all = append(all, action.Text)
+				}
+			}
+		}
+	}
+	return all
+}

@@ -197,3 +197,15 @@ func PolicyPermission(operation string) string {
 	}
 	return kind + "/" + cmp.Or(policyVerbs[verb], verb)
 }
+
+// KnownOperations lists the operations and patterns that the roles in the table name. Azure has many more.
+func KnownOperations() (all []string) {
+	for _, d := range builtinRoles() {
+		for _, b := range d.Blocks {
+			for _, operation := range slices.Concat(b.Actions, b.NotActions, b.DataActions, b.NotDataActions) {
+				all = append(all, operation.Text)
+			}
+		}
+	}
+	return all
+}

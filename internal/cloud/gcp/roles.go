@@ -108,3 +108,11 @@ func DeniedAs(permission string) string {
 func Denial(permission string) string {
 	return "Permission '" + permission + "' denied on resource (or it may not exist)."
 }
+
+// KnownPermissions lists those of the roles in the table. Google has many more.
+func KnownPermissions() (all []string) {
+	for _, permissions := range predefined() {
+		all = append(all, permissions...)
+	}
+	return all
+}

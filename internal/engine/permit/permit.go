@@ -79,8 +79,9 @@ func CanI(read *engine.Result, q Question) (*finding.Permit, error) {
 		return nil, err
 	}
 	out := &finding.Permit{Schema: finding.Schema, Answer: finding.Undecided, Action: q.Action, Resource: q.shown(read), Paths: rulings, Notes: notes(q.cloud)}
+	out.Notes = append(q.doubtSpelling(paths, rulings), out.Notes...)
 	if len(rulings) == 0 {
-		out.Reason = "nothing in view gives " + read.Selection.Workload + " an identity on " + string(q.cloud) + ", so it would act as its node or with a key"
+		out.Reason = "nothing in view gives " + read.Selection.Workload + " an identity on " + q.cloud.Title() + ", so it would act as its node or with a key"
 		return out, nil
 	}
 	var best []finding.Ruling
@@ -122,9 +123,10 @@ func WhoCan(read *engine.Result, q Question) (*finding.Permitted, error) {
 	if err != nil {
 		return nil, err
 	}
+	remarks := append(q.doubtSpelling(chosen(read), all), notes(q.cloud)...)
 	can := check.Filter(all, func(r finding.Ruling) bool { return r.Answer == finding.Yes })
 	can = append(can, check.Filter(all, func(r finding.Ruling) bool { return r.Answer == finding.Undecided })...)
-	return &finding.Permitted{Schema: finding.Schema, Action: q.Action, Resource: q.shown(read), Paths: can, Refused: len(all) - len(can), Notes: notes(q.cloud)}, nil
+	return &finding.Permitted{Schema: finding.Schema, Action: q.Action, Resource: q.shown(read), Paths: can, Refused: len(all) - len(can), Notes: remarks}, nil
 }
 
 // List gives all that the selected workloads can reach.

@@ -21,6 +21,11 @@ const (
 	GCP   Cloud = "gcp"
 )
 
+var cloudTitles = map[Cloud]string{Azure: "Azure", AWS: "AWS", GCP: "Google Cloud"}
+
+// Title is the cloud's name in a sentence.
+func (c Cloud) Title() string { return cloudTitles[c] }
+
 // Meta is what everything in the inventory has.
 type Meta struct {
 	Address string // how the user names it

@@ -71,6 +71,8 @@ type Reader struct {
 	// listed holds the namespaces all of whose accounts were read; "" stands for every one.
 	listed map[string]bool
 	gaps   []*inventory.Gap
+	// failed holds, by resource, why a list of the scope's own namespace gave nothing.
+	failed map[string]error
 	facts
 }
 
@@ -105,7 +107,26 @@ func (r *Reader) read(ctx context.Context, q query, hides inventory.Hides, visit
 	if err != nil {
 		r.fail(strings.TrimSuffix(q.Resource+"/"+q.name, "/"), err, q.permission(), hides)
 	}
+	if err != nil && q.name == "" && q.namespace == r.Scope.Namespace {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.failed[q.Resource] = err
+	}
 	return whole
+}
+
+// Blind returns an error if none of the scope's accounts, Deployments and pods could be listed. Finding no sign-in then means nothing.
+func (r *Reader) Blind() error {
+	err := r.failed[accounts.Resource]
+	if err == nil || r.failed[deployments.Resource] == nil || r.failed[pods.Resource] == nil {
+		return nil
+	}
+	where, otherwise := "in namespace "+r.Scope.Namespace, ""
+	if r.Scope.Namespace == "" {
+		where, otherwise = "across the cluster", "; -n in place of -A needs that in one namespace only"
+	}
+	reason, needs := failure(err, "permission to list serviceaccounts, pods and workloads "+where+", which idpath's deploy/rbac.yaml gives"+otherwise)
+	return hint.With(fmt.Errorf("nothing could be listed %s of context %s: %s", where, r.Context, reason), "it needs "+needs)
 }
 
 func (r *Reader) fail(what string, err error, permission string, hides inventory.Hides) {
@@ -128,6 +149,7 @@ func (r *Reader) begin() {
 	r.owners = map[key]key{}
 	r.running = map[key][]*inventory.Instance{}
 	r.listed = map[string]bool{}
+	r.failed = map[string]error{}
 	r.Unit = &inventory.Unit{Dir: "context " + r.Context}
 }
 

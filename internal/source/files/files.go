@@ -169,6 +169,20 @@ func (f *FS) FindDir(from, path string) string {
 			return dir
 		}
 	}
+	return f.findAmongGiven(from, path)
+}
+
+// findAmongGiven is FindDir for a repository whose root may not be read, since only some of its folders were given.
+func (f *FS) findAmongGiven(from, path string) string {
+	f.mu.RLock()
+	tops := slices.Clone(f.tops)
+	f.mu.RUnlock()
+	for base := filepath.Dir(from); base != filepath.Dir(base); base = filepath.Dir(base) {
+		dir := filepath.Join(base, filepath.FromSlash(path))
+		if slices.ContainsFunc(tops, func(top string) bool { return Within(dir, top) }) && f.IsDir(dir) {
+			return dir
+		}
+	}
 	return ""
 }
 

@@ -172,6 +172,7 @@ func (l *loader) askedInputs(request *source.Root, given terraform.Inputs) (inpu
 	if len(request.VarFiles) > 0 {
 		inputs.Alternatives = nil // the request has chosen among them
 		inputs.Chosen = request.VarFiles
+		inputs.Variants = slices.DeleteFunc(slices.Clone(given.Variants), func(path string) bool { return slices.Contains(request.VarFiles, path) })
 	}
 	if request.Environment != "" && l.Only == "" {
 		inputs.Variants = nil // each is read as an environment of its own

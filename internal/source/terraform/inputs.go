@@ -21,7 +21,7 @@ type Inputs struct {
 	// Unsettled and Open are as in source.Root.
 	Unsettled map[string]string
 	Open      string
-	// Variants are those files too, but stay when one is chosen.
+	// Variants are those files too, but the others stay when one is chosen.
 	Variants []string
 	// Name is that of the environment, for a root that is read once for each. Chosen are the variable files that make it.
 	Name   string
