@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/idpath/idpath/internal/model/finding"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
 )

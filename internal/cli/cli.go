@@ -81,6 +81,7 @@ func Run(p Process) int {
 			}
 		})
 	}
+	p.refuseUnknownTopics(root)
 	root.SetArgs(append([]string{}, p.Args...))
 	root.SetIn(p.Stdin)
 	root.SetOut(p.Stdout)

@@ -52,6 +52,5 @@ Kustomize files, or a cluster, and names the broken link, its line and the fix.`
 	root.SetHelpCommandGroupID(otherCommands)
 	root.SetCompletionCommandGroupID(otherCommands)
 	root.SetHelpFunc(printHelp)
-	p.refuseUnknownTopics(root)
 	return root
 }

@@ -18,7 +18,7 @@ func TestAnswersOnTheExamplesSayWhatIsSo(t *testing.T) {
 		{"can-i s3:DeleteObject" + orders, exitFound, []string{"allow it to call s3:DeleteObject", "!did you mean"}},
 		{"can-i s3:ReplicateTags" + orders, exitFound, []string{"allow it to call s3:ReplicateTags", "!did you mean"}},
 		{"who-can --action storage.object.get --resource gs://b/a examples/gke", exitOK, []string{"did you mean storage.objects.get?"}},
-		{"who-can --action Microsoft.KeyVault/vault/secrets/getSecret/action --resource kv examples/missing-label", exitOK, []string{"did you mean Microsoft.KeyVault/vaults/"}},
+		{"who-can --action Microsoft.KeyVault/vault/secrets/getSecret/action --resource kv examples/missing-label", exitFailure, []string{"did you mean Microsoft.KeyVault/vaults/"}},
 		{"can-i storage.objects.get gs://b/a examples/permissions -w deploy/orders", exitFound, []string{"an identity on Google Cloud"}},
 		{"can-i --list examples/github-actions", exitOK, []string{"pipeline [production]"}},
 		{"check --verbose examples/programs", exitFound, []string{"is not judged until its client link is mended", "!nothing is known"}},

@@ -31,7 +31,8 @@ var HopToSelf = &finding.Rule{
 	Severity: finding.Error,
 	Only:     finding.InLogs,
 	Title:    "The program assumes the role that it already has",
-	Doc:      "A program's own setting for a role asks for a second hop, and a role does not trust itself. Remove that setting: the account gives the pod the role.",
+	Doc: "A role in the program's own settings makes it call AssumeRole after it has signed in, and a role does not trust itself by default. " +
+		"Remove that setting, since the ServiceAccount already gives the pod the role.",
 }
 
 // The forms are those of https://docs.aws.amazon.com/IAM/latest/UserGuide/troubleshoot_access-denied.html.

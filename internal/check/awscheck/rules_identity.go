@@ -65,7 +65,7 @@ var WrongID = &check.Rule{
 		Link:     finding.ServiceAccount,
 		Severity: finding.Error,
 		Title:    "The role annotation holds something other than a role's ARN",
-		Doc:      "The webhook copies the value as it is, and STS takes only the ARN of a role: not a policy's, not an instance profile's, and not a bare name.",
+		Doc:      "The webhook passes the value on unchanged, and STS takes only the ARN of a role. It refuses a bare name, and the ARN of a policy or an instance profile.",
 		Symptoms: []finding.Symptom{
 			{
 				Text: aws.ErrBadARN,

@@ -73,7 +73,7 @@ var NodeFallback = &check.Rule{
 		Link:     finding.ServiceAccount,
 		Severity: finding.Error,
 		InFiles:  true,
-		Title:    "A known program has no identity, and its node's will not do",
+		Title:    "A known program has no identity, and cannot use its node's role instead",
 		Doc: "With no role of its own, a program asks the instance metadata service for the node's. A hop limit of 1 keeps pods from that service; " +
 			"it is the default for AL2023 nodes with no launch template, and from version 21 of the eks module. " +
 			"Where pods do reach it, the node's role needs the program's permissions.",

@@ -22,7 +22,8 @@ var WebhookSkipped = &check.Rule{
 		Link:     finding.Injection,
 		Severity: finding.Warning,
 		Title:    "The pod opts out of the EKS webhook",
-		Doc:      `The upstream webhook ignores a pod with the label eks.amazonaws.com/skip-pod-identity-webhook, whatever its value, "false" included. That EKS's own does the same is not documented.`,
+		Doc: "The upstream webhook ignores a pod with the label eks.amazonaws.com/skip-pod-identity-webhook, whatever its value, \"false\" included. " +
+			"It is a warning, because AWS does not document whether the webhook built into EKS does the same.",
 		Symptoms: finding.Errors(aws.ErrNoCredentials),
 	},
 	On: onAWS,
@@ -114,8 +115,9 @@ var ClientTooOld = &check.Rule{
 		ID:       "aws-client-too-old",
 		Link:     finding.Client,
 		Severity: finding.Error,
-		Title:    "The AWS client is too old for this mechanism",
-		Doc:      "Pod Identity needs an SDK from late 2023: AWS CLI 2.15, and Terraform 1.6.4 for the s3 backend. Older ones refuse the agent's address. Only images whose tag gives the version are checked.",
+		Title:    "The AWS client is too old for IRSA or Pod Identity",
+		Doc: "Pod Identity needs an SDK from late 2023 or later: AWS CLI 2.15 or later, or Terraform 1.6.4 or later for the s3 backend. Older ones refuse the agent's address. " +
+			"For IRSA, the s3 backend needs Terraform 0.13 or later. Only images whose tag gives the version are checked.",
 		Symptoms: finding.Errors(errOldAWSClient),
 	},
 	On: onAWS,

@@ -48,7 +48,7 @@ var AssociationShadowsAnnotation = &check.Rule{
 		Severity: finding.Warning,
 		Risk:     true,
 		Title:    "A Pod Identity association overrides the role annotation",
-		Doc:      "When an account has both, EKS injects Pod Identity only, and the annotation's role is never used.",
+		Doc:      "When a ServiceAccount has both a Pod Identity association and a role annotation, EKS injects Pod Identity only, and the annotation's role is never used.",
 	},
 	On: onPodIdentity,
 	Check: kube.Check(func(p *kube.SignIn) *check.Fault {

@@ -106,7 +106,7 @@ var LoginProviderMistaken = &check.Rule{
 		ID:       "aws-identity-provider-config-mistaken",
 		Link:     finding.Issuer,
 		Severity: finding.Error,
-		Title:    "An EKS identity provider config stands where the IAM OIDC provider should",
+		Title:    "An EKS identity provider config is used in place of an IAM OIDC provider",
 		Doc:      "aws_eks_identity_provider_config lets outside users sign in to the Kubernetes API. It has no part in IRSA, which never shows under the console's Authentication tab.",
 		Symptoms: finding.Errors(aws.ErrNoProvider + "<issuer>"),
 	},

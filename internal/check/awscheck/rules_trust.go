@@ -239,7 +239,7 @@ var WildcardUnderEquals = &check.Rule{
 		ID:       "aws-trust-wildcard-under-equals",
 		Link:     finding.Trust,
 		Severity: finding.Error,
-		Title:    "A wildcard stands under StringEquals",
+		Title:    "The trust policy uses a wildcard with StringEquals",
 		Doc:      "Only StringLike treats * and ? as wildcards. The iam module's role submodules use StringEquals unless their condition test is set.",
 		Symptoms: finding.Errors(aws.ErrNotAuthorized),
 	},

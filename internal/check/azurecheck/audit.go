@@ -83,8 +83,10 @@ var CredentialGated = &check.Rule{
 		Link:     finding.Trust,
 		Severity: finding.Warning,
 		InFiles:  true,
-		Title:    "The identity can exist without its only credential",
-		Doc:      "The credential's count reads a switch that the identity's does not. With the identity's switches on and that one off, the identity is made and trusts nobody.",
+		Title:    "A Terraform variable can switch off an identity's only federated credential",
+		Doc: "The credential's count or for_each depends on a variable that the identity's does not. " +
+			"When that variable is off, Terraform still creates the identity, but with no federated credential, so no pod can sign in as it. " +
+			"Give both resources the same condition.",
 	},
 	Audit: func(w *check.World) (flaws []check.Flaw) {
 		credentials := check.Filter(w.Disabled, func(d *inventory.Disabled) bool { return strings.HasSuffix(d.Type, "federated_identity_credential") })

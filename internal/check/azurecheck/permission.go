@@ -19,7 +19,7 @@ var VaultModelMismatch = &check.Rule{
 		ID:       "azure-vault-ignores-grant",
 		Link:     finding.Permission,
 		Severity: finding.Error,
-		Title:    "The grant is of the kind that the vault ignores",
+		Title:    "The key vault ignores this kind of grant",
 		Doc:      "A key vault uses either roles or access policies, as its RBAC setting says, and ignores the other. The setting is off by default.",
 		Symptoms: finding.Errors(
 			azure.ReadSecrets.Symptom,

@@ -155,7 +155,7 @@ var TokenPathHardCoded = &check.Rule{
 		Link:     finding.Client,
 		Severity: finding.Warning,
 		Risk:     true,
-		Title:    "The webhook's token path is written out",
+		Title:    "The path of the webhook's token is hard-coded",
 		Doc:      "The path is right only for some versions of the webhook: it moved in 1.6, and later versions make it differ from pod to pod. Only AZURE_FEDERATED_TOKEN_FILE is stable.",
 		Symptoms: finding.Errors(
 			`reading OIDC Token from file "<path>": open <path>: no such file or directory`,

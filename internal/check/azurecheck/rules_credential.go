@@ -51,7 +51,8 @@ var CredentialLimit = &check.Rule{
 		Link:     finding.Trust,
 		Severity: finding.Error,
 		Title:    "The identity has more federated credentials than Entra allows",
-		Doc:      "An identity or application takes at most 20, and each pair of issuer and subject only once. The apply fails on the one too many.",
+		Doc: "An identity or application takes at most 20 federated credentials, and each pair of issuer and subject only once. " +
+			"The apply fails on the first credential that breaks either limit.",
 		Symptoms: finding.Errors("Issuer and subject combination already exists for this Managed Identity."),
 	},
 	Survey: func(w *check.World, identity *inventory.Identity) []check.Fault {
@@ -92,7 +93,8 @@ var CredentialName = &check.Rule{
 		Link:     finding.Trust,
 		Severity: finding.Error,
 		Title:    "A federated credential's name is invalid or taken",
-		Doc:      "The name has 3 to 120 letters, digits, hyphens and underscores. It is the credential's address on its identity, so two of one name are one object, and only one subject is trusted.",
+		Doc: "A federated credential's name must have 3 to 120 letters, digits, hyphens and underscores. " +
+			"Two credentials with the same name on one identity overwrite each other, so only one of their subjects is trusted.",
 		Symptoms: finding.Errors("Federated Identity Credential name '<name>' is invalid."),
 	},
 	Survey: func(w *check.World, identity *inventory.Identity) (faults []check.Fault) {

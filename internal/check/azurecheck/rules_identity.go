@@ -98,7 +98,7 @@ var TenantWrong = &check.Rule{
 		Link:     finding.ServiceAccount,
 		Severity: finding.Error,
 		Title:    "The tenant id is empty or is not the identity's",
-		Doc:      "The annotation beats the cluster's own tenant whenever it is there, even when it is empty.",
+		Doc:      "The ServiceAccount's tenant-id annotation overrides the cluster's tenant, even when it is empty. Entra then does not find the identity.",
 		Symptoms: []finding.Symptom{
 			{Text: azure.ErrNoTenantID},
 			{Text: azure.ErrUnknownApplication},

@@ -171,7 +171,7 @@ var WebhookOff = &check.Rule{
 		Link:     finding.Injection,
 		Severity: finding.Error,
 		Title:    "The cluster has no workload identity webhook",
-		Doc:      "A standard AKS cluster has the webhook off until it is asked for, even when its issuer is on. Installing the webhook's own chart works too.",
+		Doc:      "A standard AKS cluster has no workload identity webhook until you enable it, even when its OIDC issuer is on. Installing the webhook's own chart works too.",
 		Symptoms: finding.Errors(
 			azure.ErrNoTokenFile,
 			azure.ErrNoClientID,

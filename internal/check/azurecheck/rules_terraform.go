@@ -88,8 +88,8 @@ var TerraformTooOld = &check.Rule{
 		Severity: finding.Error,
 		InFiles:  true,
 		Title:    "This version of the backend or provider cannot use these settings",
-		Doc: "A token file needs Terraform 1.3.4, azurerm 3.25 (but not 3.44 to 3.46, which never read it) or azuread 2.29. " +
-			"The AKS flag is enough only from Terraform or OpenTofu 1.11, azurerm 3.85 and azapi 2, and never for azuread.",
+		Doc: "Reading the token from a file needs at least Terraform 1.3.4, azurerm 3.25 or azuread 2.29; azurerm 3.44 to 3.46 never read it. " +
+			"use_aks_workload_identity is enough by itself only from Terraform or OpenTofu 1.11, azurerm 3.85 and azapi 2, and never for azuread.",
 		Symptoms: finding.Errors(
 			errNoAuthorizer,
 			"please ensure you have installed Azure CLI",
@@ -150,8 +150,9 @@ var TerraformNotConfigured = &check.Rule{
 		InFiles:  true,
 		Odds:     finding.Common,
 		Title:    "Terraform lacks a setting that it needs to use the token",
-		Doc: "The four injected AZURE_ variables are enough for no backend or provider. Each needs use_oidc with a token path and both ids, or the AKS flag; " +
-			"a method that lacks an input is skipped in silence, and the error then speaks of the Azure CLI. Nothing injects the subscription.",
+		Doc: "No Terraform backend or provider signs in with only the four AZURE_ variables that the webhook injects. " +
+			"Each needs either use_oidc with a token path, a client id and a tenant id, or use_aks_workload_identity. " +
+			"Terraform silently skips a method that lacks an input, so its error speaks of the Azure CLI. The webhook does not set the subscription id either.",
 		Symptoms: finding.Errors(
 			errNoAuthorizer,
 			"please ensure you have installed Azure CLI",
@@ -228,7 +229,7 @@ var TerraformClientIDConflict = &check.Rule{
 		Severity: finding.Error,
 		InFiles:  true,
 		Title:    "Terraform is given two client ids that differ",
-		Doc:      "With the AKS flag, Terraform and azurerm compare their own client id with the injected one, and stop if they differ.",
+		Doc:      "With use_aks_workload_identity, the backend and the azurerm provider compare the client id that they are given with the one that the webhook injects, and stop if the two differ.",
 		Symptoms: finding.Errors(errClientIDConflict),
 	},
 	On: onAzure,

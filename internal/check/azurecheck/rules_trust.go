@@ -23,7 +23,8 @@ var IssuerOff = &check.Rule{
 		Link:     finding.Issuer,
 		Severity: finding.Error,
 		Title:    "The AKS cluster publishes no OIDC issuer",
-		Doc:      "Entra can check a token only against a public issuer. Left out, the setting is on from azurerm 5, and on clusters created with Kubernetes 1.34 or later.",
+		Doc: "Entra can check a token only if the cluster publishes an OIDC issuer. " +
+			"When oidc_issuer_enabled is left out, the issuer is on only with azurerm 5 or later, or on a cluster created with Kubernetes 1.34 or later.",
 		Symptoms: finding.Errors(
 			"`oidc_issuer_enabled` must be set to `true` to enable Azure AD Workload Identity",
 			"AADSTS700211: No matching federated identity record found for presented assertion issuer",
@@ -259,7 +260,8 @@ var AudienceMismatch = &check.Rule{
 		Link:     finding.Trust,
 		Severity: finding.Error,
 		Title:    "The federated credential expects another audience",
-		Doc:      "The webhook and the controllers that we know ask for api://AzureADTokenExchange. A token volume of the pod's own must ask for the same as the credential lists.",
+		Doc: "Azure's webhook, and the controllers that idpath knows, ask for a token with the audience api://AzureADTokenExchange. " +
+			"The federated credential must list that audience. If the pod projects its own token, the volume's audience and the credential's must be the same.",
 		Symptoms: []finding.Symptom{
 			{
 				Text: azure.ErrAudience,

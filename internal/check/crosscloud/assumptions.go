@@ -16,8 +16,9 @@ var AccountsDisagree = &check.Rule{
 		Link:     finding.ServiceAccount,
 		Severity: finding.Warning,
 		InFiles:  true,
-		Title:    "Identities of one provider are asked for in different accounts",
-		Doc:      "One Terraform provider makes them all, so they are in one AWS account or Google project. At least one of the ids is wrong.",
+		Title:    "Identities that are created together are named with different accounts or projects",
+		Doc: "One Terraform provider creates all these identities, so they are in one AWS account or Google project. " +
+			"The ids that ask for them name different ones, so at least one id is wrong.",
 	},
 	Audit: func(w *check.World) (flaws []check.Flaw) {
 		type deployment struct {

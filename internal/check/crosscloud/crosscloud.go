@@ -105,7 +105,7 @@ var TrustAcrossNamespaces = &finding.Rule{
 	Severity: finding.Warning,
 	Risk:     true,
 	Title:    "The trust is open to every namespace",
-	Doc:      "Whoever may create a ServiceAccount in any namespace can use the identity.",
+	Doc:      "The trust does not limit the namespace, so whoever may create a ServiceAccount in any namespace can use the identity.",
 }
 
 // OpenToAllNamespaces is the fault of TrustAcrossNamespaces in one value of a trust.

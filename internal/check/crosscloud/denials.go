@@ -11,8 +11,8 @@ var RequestLimited = &finding.Rule{
 	Severity: finding.Error,
 	Only:     finding.InLogs,
 	Title:    "Something other than the identity's grants refuses the call",
-	Doc: "The sign-in worked. A deny, a permissions boundary, an organisation's policy, the resource's own policy or its firewall " +
-		"wins over the identity's grants, so one more of those does not help.",
+	Doc: "The sign-in worked. " +
+		"A deny, a permissions boundary, an organisation's policy, the resource's own policy or its firewall overrides the identity's grants, so adding a grant does not help.",
 }
 
 // ClientWantsKey is a program that cannot do its job with a token.

@@ -25,7 +25,7 @@ var RequestMalformed = &finding.Rule{
 	Severity: finding.Error,
 	Only:     finding.InLogs,
 	Title:    "The program's request for a token is malformed",
-	Doc:      "The identity was not looked at. The program leaves out a parameter or header, or asks for a scope, duration or host that cannot be had.",
+	Doc:      "The request was refused before the identity was checked. The program leaves out a parameter or header, or asks for a scope, duration or host that is not valid.",
 	Symptoms: finding.Errors(
 		"'client_assertion', 'client_secret' or 'request' is required for the 'client_credentials' grant type.",
 		"The request body must contain the following parameter",
@@ -47,5 +47,5 @@ var SuppressionIneffective = &finding.Rule{
 	Link:     finding.ServiceAccount,
 	Severity: finding.Warning,
 	Title:    "A suppression does nothing",
-	Doc:      "It matches no finding, names no rule, or gives no reason. One that is left over would hide the fault if it came back.",
+	Doc:      "The suppression matches no finding, names no rule, or gives no reason. One that is left over after a fix would hide the fault if it came back.",
 }

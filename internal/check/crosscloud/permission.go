@@ -40,7 +40,8 @@ var GrantMissing = &check.Rule{
 		Link:     finding.Permission,
 		Severity: finding.Warning,
 		Title:    "No grant in view allows what the program does",
-		Doc:      "The grant may be made elsewhere, such as through a group. If it is not, the sign-in works and the first call is refused.",
+		Doc: "No grant in the files allows a call that the program makes. The grant may be made elsewhere, such as through a group. " +
+			"If it is not, the sign-in works and the call is refused.",
 		Symptoms: finding.Errors(
 			azure.ReadSettings.Symptom,
 			"AccessDenied: not authorized to perform <action>",

@@ -165,7 +165,7 @@ var GrantToNeighbour = &check.Rule{
 		ID:       "grant-to-other-identity",
 		Link:     finding.Permission,
 		Severity: finding.Error,
-		Title:    "What a known program needs is granted to its node or to a neighbour",
+		Title:    "What a known program needs is granted to its node or to another workload",
 		Doc: "A pod with an identity of its own no longer uses its node's, so a grant to the nodes' role or to the kubelet identity does nothing for it. " +
 			"The same holds for a grant to another workload's identity in the same root module.",
 	},

@@ -14,7 +14,8 @@ var IdentityUnexpected = &finding.Rule{
 	Severity: finding.Error,
 	Only:     finding.AtRunTime,
 	Title:    "The sign-in gives another identity than the expected one",
-	Doc:      "probe was told whom to expect. A GKE account with no annotation signs in as itself, so nothing else shows that one was forgotten.",
+	Doc: "idpath probe was told which identity to expect, and signed in as another. " +
+		"On GKE, a ServiceAccount with no annotation signs in as itself, so this may be the only sign that the annotation was forgotten.",
 }
 
 var IdentityNotInjected = &finding.Rule{
@@ -23,7 +24,8 @@ var IdentityNotInjected = &finding.Rule{
 	Severity: finding.Error,
 	Only:     finding.AtRunTime,
 	Title:    "The process has no identity to sign in with",
-	Doc:      "It has neither the variables of a webhook nor a host that gives tokens. Webhooks act only when a pod is created, and never on an ephemeral container.",
+	Doc: "The process has none of the variables that an identity webhook sets, and does not run on a host that gives out tokens. " +
+		"Webhooks act only when a pod is created, and never on an ephemeral container.",
 	Symptoms: finding.Errors(
 		azure.ErrNoTokenFile,
 		azure.ErrNoClientID,
@@ -47,7 +49,7 @@ var NodeIdentityUsed = &finding.Rule{
 	Severity: finding.Error,
 	Only:     finding.AtRunTime,
 	Title:    "The pod acts as its node",
-	Doc:      "A client that finds no token of the pod's asks the metadata service, and gets the node's identity in silence. It is then refused by the first service that it calls.",
+	Doc:      "A client that finds no token for the pod asks the metadata service, and silently gets the node's identity. Any call that the node may not make is then refused.",
 	Symptoms: finding.Errors(
 		azure.ErrSeveralIdentities,
 		"Request had insufficient authentication scopes",
@@ -110,7 +112,7 @@ var ClockSkew = &finding.Rule{
 	Severity: finding.Warning,
 	Only:     finding.AtRunTime,
 	Title:    "The machine's clock is wrong",
-	Doc:      "It differs from the cloud's by more than five minutes, so signed requests are refused and tokens are renewed at the wrong time.",
+	Doc:      "The machine's clock differs from the cloud's by more than five minutes, so signed requests are refused and tokens are renewed at the wrong time.",
 	Symptoms: finding.Errors(
 		"RequestTimeTooSkewed",
 		"Signature expired",
@@ -123,7 +125,7 @@ var NetworkDNS = &finding.Rule{
 	Severity: finding.Error,
 	Only:     finding.AtRunTime,
 	Title:    "The sign-in host's name does not resolve",
-	Doc:      "The cloud was not asked. Cluster DNS, a network policy that leaves out port 53, or a private zone is in the way.",
+	Doc:      "The request never reached the cloud, because the host's name did not resolve. Look at cluster DNS, a network policy that leaves out port 53, or a private DNS zone.",
 	Symptoms: []finding.Symptom{
 		{
 			Text: "dial tcp: lookup <host>",
@@ -143,7 +145,7 @@ var NetworkProxy = &finding.Rule{
 	Severity: finding.Error,
 	Only:     finding.AtRunTime,
 	Title:    "The proxy does not pass the sign-in on",
-	Doc:      "The cloud was not asked. The proxy is down, wants a password, or does not allow the host.",
+	Doc:      "The request never reached the cloud. The HTTP proxy is down, wants a password, or does not allow the host.",
 	Symptoms: []finding.Symptom{
 		{Text: "proxyconnect tcp", Means: meansNetworkProxy},
 		{Text: "Proxy Authentication Required", Means: meansNetworkProxy},
@@ -163,7 +165,7 @@ var NetworkTLS = &finding.Rule{
 	Severity: finding.Error,
 	Only:     finding.AtRunTime,
 	Title:    "The sign-in host's certificate is not trusted",
-	Doc:      "The cloud was not asked. The image has no root certificates, or something inspects TLS with a certificate of its own.",
+	Doc:      "The request never reached the cloud. The image has no root certificates, or something on the way inspects TLS with a certificate of its own.",
 	Symptoms: []finding.Symptom{
 		{
 			Text: "x509: certificate signed by unknown authority",
@@ -183,7 +185,7 @@ var NetworkBlocked = &finding.Rule{
 	Severity: finding.Error,
 	Only:     finding.AtRunTime,
 	Title:    "The sign-in host does not answer",
-	Doc:      "The cloud was not asked. A firewall or network policy drops the connection, or a private cluster has no route or endpoint for the service.",
+	Doc:      "The request never reached the cloud. A firewall or network policy drops the connection, or a private cluster has no route or endpoint for the service.",
 	Symptoms: []finding.Symptom{
 		{
 			Text: "dial tcp <address>: i/o timeout",
@@ -227,7 +229,8 @@ var SignInRefused = &finding.Rule{
 	Odds:     finding.Fallback,
 	Only:     finding.AtRunTime,
 	Title:    "The cloud refuses the token",
-	Doc:      "The cloud does not say which part of the trust fails. A change to a trust can take minutes to hold everywhere.",
+	Doc: "The cloud refused the token, and does not say which part of the trust fails. " +
+		"If the trust has just been changed, try again: a change can take minutes to apply everywhere.",
 	Symptoms: []finding.Symptom{
 		{
 			Text: aws.ErrNotAuthorized,

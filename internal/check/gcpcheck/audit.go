@@ -56,9 +56,9 @@ var BindingForNoAccount = &check.Rule{
 		Link:     finding.Trust,
 		Severity: finding.Error,
 		InFiles:  true,
-		Title:    "workloadIdentityUser goes to no Kubernetes account",
-		Doc: "The role is there to let a Kubernetes account, or another pool's principal, act as the service account. Given to the service account itself it lets nobody in. " +
-			"Given only to another Google account, it is a warning.",
+		Title:    "roles/iam.workloadIdentityUser is not given to a Kubernetes ServiceAccount",
+		Doc: "This role lets a Kubernetes ServiceAccount, or a principal of another pool, act as the Google service account. " +
+			"Giving it to that service account itself lets nobody in, and is an error. Giving it only to another Google account is a warning.",
 	},
 	Audit: func(w *check.World) (flaws []check.Flaw) {
 		isGoogleAccount := func(g *inventory.Grant) bool {

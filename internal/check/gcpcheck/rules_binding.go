@@ -225,9 +225,10 @@ var MemberMalformed = &check.Rule{
 		ID:       "gcp-member-does-not-select",
 		Link:     finding.Permission,
 		Severity: finding.Error,
-		Title:    "A direct grant that is meant for the account does not select it",
-		Doc: "A principal:// member takes the project's number after projects/, and the cluster's project id in the pool's name. One account is principal://, and a namespace principalSet://. " +
-			"A grant is also taken to be meant for an account when it has nearly its namespace and name, and no account in view has exactly those.",
+		Title:    "A direct grant's member does not match the ServiceAccount that it is meant for",
+		Doc: "A principal:// member takes the project's number after projects/, and the cluster's project id in the pool's name. " +
+			"Use principal:// for one ServiceAccount, and principalSet:// for a namespace. " +
+			"A member is also reported when no ServiceAccount in the files has its namespace and name, and one has almost those.",
 		Symptoms: finding.Errors("403 Forbidden, naming <project>.svc.id.goog"),
 	},
 	On: []*check.Mechanism{Direct},

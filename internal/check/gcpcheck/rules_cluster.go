@@ -43,7 +43,8 @@ var MetadataServerOff = &check.Rule{
 		Link:     finding.Injection,
 		Severity: finding.Error,
 		Title:    "The pod's node pool does not run the GKE metadata server",
-		Doc:      "On a pool in mode GCE_METADATA pods act as the node, in silence. It is a warning when the pod may land on pools of both kinds.",
+		Doc: "On a node pool in mode GCE_METADATA, pods silently get the node's identity in place of their own. " +
+			"It is a warning when the pod may also be scheduled on a pool in mode GKE_METADATA.",
 		Symptoms: finding.Errors(gcp.ErrActsAsNode),
 	},
 	On: onGKE,

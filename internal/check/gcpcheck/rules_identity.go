@@ -22,7 +22,7 @@ var WrongID = &check.Rule{
 		Link:     finding.ServiceAccount,
 		Severity: finding.Error,
 		Title:    "The annotation is not a Google service account's e-mail",
-		Doc:      "The annotation takes the bare e-mail: not the member with its serviceAccount: prefix, not the resource name, and not the account id.",
+		Doc:      "The annotation takes the bare e-mail address. The member form with its serviceAccount: prefix, the resource name and the account id do not work.",
 		Symptoms: finding.Errors(gcp.ErrNoAccount),
 	},
 	On: onImpersonate,

@@ -115,7 +115,7 @@ var TrustAnyRepository = &check.Rule{
 		Risk:     true,
 		InFiles:  true,
 		Title:    "The trust lets in every repository of an owner",
-		Doc:      "Anyone who can make a repository, project or workspace there, or push to one, can use the identity.",
+		Doc:      "The trust tests only the owner. Anyone who can create a repository, project or workspace under that owner, or push to one, can use the identity.",
 	},
 	Audit: auditTrusts(func(_ *check.World, _ *inventory.Identity, t trust) *check.Fault {
 		s, isWild := t.wildSubject(t.service.repository)
@@ -178,7 +178,8 @@ var SubjectImpossible = &check.Rule{
 		Severity: finding.Warning,
 		InFiles:  true,
 		Title:    "The trust names a subject that no CI job's token has",
-		Doc:      "The clouds accept any text here. It is a warning, since a service's subjects can be customised by hand.",
+		Doc: "The trusted subject does not have the form that the CI service gives its tokens. The clouds accept any text here, and no token then matches it. " +
+			"It is a warning, since a service's subjects can be customised.",
 	},
 	Audit: auditTrusts(func(w *check.World, _ *inventory.Identity, t trust) *check.Fault {
 		for _, s := range t.subjects {
@@ -231,7 +232,8 @@ var PullRequestWrites = &check.Rule{
 		Risk:     true,
 		InFiles:  true,
 		Title:    "Pull requests can use an identity with broad write access",
-		Doc:      "A pull request runs its own copy of a workflow before any review, so whoever can push a branch has that access.",
+		Doc: "The identity trusts pull requests, and has broad write access. " +
+			"A pull request runs its own copy of a workflow before any review, so whoever can push a branch has that access.",
 	},
 	Audit: func(w *check.World) (flaws []check.Flaw) {
 		for _, identity := range w.Identities {

@@ -29,9 +29,10 @@ var IDEmpty = &check.Rule{
 		Link:     finding.ServiceAccount,
 		Severity: finding.Error,
 		InFiles:  true,
-		Title:    "A secret, variable or input with the job's id does not reach it",
-		Doc: "One that is not set is empty, with no error. A reusable workflow has only the secrets that it is passed, and a job only those of its own environment. " +
-			"It is a warning when the value may be set by hand as well.",
+		Title:    "The secret, variable or input that holds the job's identity is empty",
+		Doc: "GitHub gives an empty string, and no error, for a secret, variable or input that is not set. " +
+			"A reusable workflow has only the secrets that it is passed, and a job sees those of no environment but its own. " +
+			"It is a warning when the value may also be set by hand.",
 		Symptoms: finding.Errors(errNoValues, github.ErrAWSNoToken),
 	},
 	On: Mechanisms,
@@ -304,8 +305,8 @@ var TerraformWithoutOIDC = &check.Rule{
 		Severity: finding.Error,
 		InFiles:  true,
 		Title:    "Terraform's Azure backend or provider is not told to use the job's token",
-		Doc: "Each needs use_oidc, or ARM_USE_OIDC for all; a provider block does not configure the backend. Without it they use the Azure CLI's session, " +
-			"which there is only after azure/login, and which a backend refuses before Terraform 1.11.",
+		Doc: "The backend and each provider need use_oidc, or ARM_USE_OIDC can set it for all; a provider block does not configure the backend. " +
+			"Without it they use the Azure CLI's session. That exists only after azure/login, and a backend refuses it before Terraform 1.11.",
 		Symptoms: finding.Errors(errServicePrincipal),
 	},
 	On: []*check.Mechanism{Azure},

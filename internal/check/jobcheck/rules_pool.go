@@ -8,7 +8,6 @@ import (
 	"github.com/idpath/idpath/internal/check"
 	"github.com/idpath/idpath/internal/check/crosscloud"
 	"github.com/idpath/idpath/internal/cloud/gcp"
-	"github.com/idpath/idpath/internal/cloud/github"
 	"github.com/idpath/idpath/internal/model/finding"
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
@@ -66,7 +65,8 @@ var ProviderRefuses = &check.Rule{
 		InFiles:  true,
 		Varied:   true,
 		Title:    "The pool or its provider is disabled, or the provider is for another issuer",
-		Doc:      "A provider takes the tokens of one issuer, which for github.com is " + github.Issuer + ".",
+		Doc: "A disabled pool or provider exchanges no tokens. " +
+			"A provider also takes the tokens of one issuer only, which for github.com is https://token.actions.githubusercontent.com.",
 		Symptoms: finding.Errors(gcp.ErrPoolIssuer, gcp.ErrNoProvider),
 	},
 	On: onGoogle,
@@ -122,7 +122,8 @@ var PoolSubject = &check.Rule{
 		Severity: finding.Error,
 		InFiles:  true,
 		Title:    "The provider maps no google.subject, or one that is too long",
-		Doc:      "Every provider must map google.subject, and its value may have 127 bytes. A subject with ids, a long branch or job_workflow_ref can have more.",
+		Doc: "Every provider must map google.subject, and the mapped value may have at most 127 bytes. " +
+			"A subject with numeric ids, a long branch name or job_workflow_ref can be longer.",
 		Symptoms: finding.Errors(gcp.ErrLongSubject),
 	},
 	On: onGoogle,
@@ -150,7 +151,7 @@ var PoolMember = &check.Rule{
 		Link:     finding.Trust,
 		Severity: finding.Error,
 		InFiles:  true,
-		Title:    "No member of the service account selects the job",
+		Title:    "No IAM binding lets the job act as the Google service account",
 		Doc:      "The service account must give roles/iam.workloadIdentityUser to a principal or principalSet of the pool. A principalSet can name only an attribute that the provider maps, and no member has a wildcard in its value.",
 		Symptoms: finding.Errors(gcp.ErrNoMember),
 	},

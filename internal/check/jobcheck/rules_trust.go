@@ -12,7 +12,6 @@ import (
 	"github.com/idpath/idpath/internal/cloud/aws"
 	"github.com/idpath/idpath/internal/cloud/azure"
 	"github.com/idpath/idpath/internal/cloud/gcp"
-	"github.com/idpath/idpath/internal/cloud/github"
 	"github.com/idpath/idpath/internal/edit"
 	"github.com/idpath/idpath/internal/model/finding"
 	"github.com/idpath/idpath/internal/model/inventory"
@@ -65,7 +64,8 @@ var TrustMissing = &check.Rule{
 		Severity: finding.Error,
 		InFiles:  true,
 		Title:    "The identity has no federated credential for GitHub's issuer",
-		Doc:      "Entra compares issuers character by character. That of github.com is " + github.Issuer + ", with no final slash.",
+		Doc: "Entra accepts a job's token only through a federated credential for GitHub's issuer, and compares issuers character by character. " +
+			"The issuer of github.com is https://token.actions.githubusercontent.com, with no final slash.",
 		Symptoms: finding.Errors(
 			azure.ErrIssuer,
 			azure.ErrNoCredentials,

@@ -17,9 +17,10 @@ var TrustForNearAccount = &check.Rule{
 		Link:     finding.Trust,
 		Severity: finding.Error,
 		InFiles:  true,
-		Title:    "A trust that no account matches is nearly for an account that no trust matches",
-		Doc: "The account's identity cannot be told from the files, but the two are left over and differ only by a slip, or by a word that a tool adds to the name. " +
-			"It is a warning when nothing shows that the account signs in.",
+		Title:    "A trust names a ServiceAccount that does not quite match one in the files",
+		Doc: "A trust matches no ServiceAccount, a ServiceAccount matches no trust, and their names differ only by a typo or by a word that a tool adds. " +
+			"They were probably meant for each other, though the files do not show which identity the ServiceAccount asks for. " +
+			"It is a warning when nothing shows that the ServiceAccount signs in.",
 	},
 	Audit: func(w *check.World) (flaws []check.Flaw) {
 		for _, p := range SignIns(w) {

@@ -54,7 +54,8 @@ var AccountInOtherNamespace = &check.Rule{
 		Link:     finding.ServiceAccount,
 		Severity: finding.Error,
 		Title:    "The ServiceAccount with the identity is in another namespace",
-		Doc:      "A pod or custom resource can use only an account of its own namespace. An unused account, or Pod Identity association, has the right name in another.",
+		Doc: "A pod or custom resource can use only a ServiceAccount of its own namespace. " +
+			"An unused ServiceAccount, or Pod Identity association, has the right name but is in another namespace.",
 		Symptoms: finding.Errors(
 			errNoAccount,
 			`serviceaccounts "<name>" not found`,
@@ -130,8 +131,9 @@ var AccountNameDiffers = &check.Rule{
 		ID:       "account-name-differs",
 		Link:     finding.ServiceAccount,
 		Severity: finding.Error,
-		Title:    "The workload names nearly the ServiceAccount that has the identity",
-		Doc:      "An unused account, or Pod Identity association, differs from the one in use by a slip or by the prefix or suffix that Helm adds.",
+		Title:    "The workload's ServiceAccount name does not quite match the one with the identity",
+		Doc: "The workload names one ServiceAccount, and an unused ServiceAccount or Pod Identity association has almost the same name. " +
+			"The two differ by a typo, or by a prefix or suffix that Helm adds.",
 		Symptoms: append(finding.Errors(errNoAccount), noIdentitySymptoms...),
 	},
 	Check: Check(OnMiss(OtherName, func(p *SignIn, miss *NearMiss) *check.Fault {
@@ -170,7 +172,9 @@ func (p *SignIn) misnamesAccount() bool {
 	return a == nil || p.isRefusedName(p.Account.Text) || p.Pod != nil && p.Presence == Missing && p.AccountExists(a.Namespace.Text, a.Account.Text)
 }
 
-func (p *SignIn) isRefusedName(name string) bool { return inventory.ObjectName.Refuses(p.M.Table, name) }
+func (p *SignIn) isRefusedName(name string) bool {
+	return inventory.ObjectName.Refuses(p.M.Table, name)
+}
 
 func renameAccount(p *SignIn, _ *check.Fault) edit.Ways {
 	_, _, name, _ := spare(p.NearMiss)
@@ -190,8 +194,8 @@ var PodUsesDefaultAccount = &check.Rule{
 		Link:     finding.ServiceAccount,
 		Severity: finding.Error,
 		Odds:     finding.Common,
-		Title:    "The pod runs as default beside an account that was made for it",
-		Doc:      "A pod that names no ServiceAccount runs as default. Its token then has that subject, and none of the other account's annotations apply.",
+		Title:    "The pod runs as the default ServiceAccount, and not the one made for it",
+		Doc:      "A pod that names no ServiceAccount runs as default. Its token is then for default, and the annotations of the ServiceAccount that was made for it do not apply.",
 		Symptoms: noIdentitySymptoms,
 	},
 	Check: Check(OnMiss(Beside, func(p *SignIn, miss *NearMiss) *check.Fault {
@@ -242,8 +246,8 @@ var AccountMissing = &check.Rule{
 		ID:       "account-missing",
 		Link:     finding.ServiceAccount,
 		Severity: finding.Warning,
-		Title:    "The ServiceAccount is not declared anywhere in view",
-		Doc:      "It may be made in another repository or by a script. If it is not, the pod cannot be created or the controller cannot get a token.",
+		Title:    "Nothing that was read declares the ServiceAccount",
+		Doc:      "The ServiceAccount may be created in another repository or by a script. If it is not, the pod cannot be created or the controller cannot get a token.",
 		Symptoms: finding.Errors(errNoAccount),
 	},
 	Check: Check((*SignIn).missingAccount),
@@ -289,7 +293,7 @@ var AccountNotInCluster = &check.Rule{
 		Severity: finding.Error,
 		Only:     finding.WhenLive,
 		Title:    "The ServiceAccount does not exist",
-		Doc:      "No pod can be created with it, and no controller can get its token.",
+		Doc:      "The cluster has no ServiceAccount of the name that is used. No pod can be created with it, and no controller can get a token for it.",
 		Symptoms: finding.Errors(errNoAccount),
 	},
 	Check: Check(func(p *SignIn) *check.Fault {

@@ -163,7 +163,8 @@ var ValueNotRead = &check.Rule{
 		Severity: finding.Error,
 		InFiles:  true,
 		Title:    "The identity is under a values key that the chart never reads",
-		Doc:      "Helm ignores unknown values in silence, and charts differ in where they take the account's annotations, sometimes between versions of one chart.",
+		Doc: "Helm silently ignores values that a chart does not use. " +
+			"Charts differ in which key takes the ServiceAccount's annotations, and a chart may move that key between versions.",
 		Symptoms: noIdentitySymptoms,
 	},
 	Check: Check(OnMiss(Unread, func(p *SignIn, miss *NearMiss) *check.Fault {
@@ -287,9 +288,10 @@ var IdentityNotNamed = &check.Rule{
 		ID:       "identity-not-named",
 		Link:     finding.ServiceAccount,
 		Severity: finding.Error,
-		Title:    "The ServiceAccount names no identity",
-		Doc: "The pod is set up for an identity, or an identity trusts its account, but the account has no annotation. That is right only if the deploy tool adds it, or the program is told the id some other way. " +
-			"So it is an error only for an add-on or release whose settings are all in view, or a workload whose other environments all have the annotation, beside the unused identity that trusts it.",
+		Title:    "The ServiceAccount lacks the annotation that names its identity",
+		Doc: "The pod is set up for an identity, or an identity trusts its ServiceAccount, but the ServiceAccount's identity annotation is missing or empty. " +
+			"This is usually a warning, because a deploy tool may add the annotation, or the program may be given the id some other way. " +
+			"It is an error when an unused identity trusts the ServiceAccount and the files rule that out: either all the settings of the EKS add-on or Helm release were read, or every other environment of the workload has the annotation.",
 		Symptoms: slices.Concat(noIdentitySymptoms, finding.Errors("Invalid form of account ID <project>.svc.id.goog", "is not annotated with a target Google service account")),
 	},
 	Check: Check(func(p *SignIn) *check.Fault {

@@ -16,7 +16,7 @@ var RoleBindingMissing = &check.Rule{
 		Link:     finding.ServiceAccount,
 		Severity: finding.Warning,
 		InFiles:  true,
-		Title:    "Nothing in view gives the runner's account its role",
+		Title:    "No RoleBinding gives the tofu-controller runner's ServiceAccount its role",
 		Doc: "A tofu-controller runner reads its certificate from a Secret as it starts, and exits if it may not. The chart binds tf-runner-role only to its own account. " +
 			"The object's status names no cause; the runner's log does.",
 		Symptoms: finding.Errors(`secrets "terraform-runner.tls-<number>" is forbidden`),

@@ -23,9 +23,9 @@ var AnnotationForOtherCloud = &check.Rule{
 		Link:     finding.ServiceAccount,
 		Severity: finding.Error,
 		InFiles:  true,
-		Title:    "The account has one cloud's annotation, and runs on another's cluster",
+		Title:    "The ServiceAccount has the annotation of another cloud than its cluster's",
 		Doc: "EKS, AKS and GKE each read only their own annotation, unless the other cloud's webhook is installed too. " +
-			"It is an error when a command, a provider or the settings name the cluster, and an identity in view shows that no such set-up is meant.",
+			"It is an error when a command, a provider or .idpath.yaml names the cluster, and an identity in the files shows that no cross-cloud sign-in is intended.",
 		Symptoms: noIdentitySymptoms,
 	},
 	Check: Check(func(p *SignIn) *check.Fault {

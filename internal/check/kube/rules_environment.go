@@ -18,8 +18,9 @@ var IdentityOfOtherEnvironment = &check.Rule{
 		Severity: finding.Error,
 		InFiles:  true,
 		Title:    "The account names another environment's identity",
-		Doc: "That is what a copied file looks like. It is an error when the identity is in view and trusts only the other environment's cluster. " +
-			"It is a warning when only its name says so, and the account's neighbours name their own.",
+		Doc: "This usually happens when a file is copied from another environment. " +
+			"It is an error when the identity is in the files and trusts only the other environment's cluster. " +
+			"It is a warning when only the identity's name points at another environment, while the ServiceAccounts beside this one name identities of their own environment.",
 	},
 	Check: func(p *check.Path) *check.Fault {
 		if p.Join != check.Exactly || p.Cluster == nil || p.Accepted() != sym.No {

@@ -24,8 +24,8 @@ var IdentityNameDiffers = &finding.Rule{
 	ID:       "identity-name-differs",
 	Link:     finding.ServiceAccount,
 	Severity: finding.Error,
-	Title:    "The account names nearly the identity that trusts it",
-	Doc: "No identity in view has the id that is named, and an unused one that trusts this account has nearly that id. " +
+	Title:    "The ServiceAccount asks for an identity by a slightly wrong name",
+	Doc: "No identity in the files has the id in the annotation, and an unused identity that trusts this ServiceAccount has almost that id. " +
 		"The usual cause is a role with a name prefix, which gets a generated suffix; version 6 of the iam module does that by default.",
 	Symptoms: finding.Errors(
 		aws.ErrNotAuthorized,

@@ -16,9 +16,9 @@ var LookupNameDiffers = &check.Rule{
 		Link:     finding.ServiceAccount,
 		Severity: finding.Warning,
 		InFiles:  true,
-		Title:    "A data source looks up nearly the identity that trusts the account",
-		Doc: "Nothing in view makes an identity of the name that is looked up, or lets the account use it. One with nearly that name trusts this account, and nothing uses it. " +
-			"It is a warning, since the other may be made elsewhere.",
+		Title:    "A data source looks up the identity by a slightly wrong name",
+		Doc: "Nothing in the files creates an identity of the name that is looked up, or lets the ServiceAccount use it. " +
+			"An unused identity with almost that name does trust the ServiceAccount. It is a warning, since the one that is looked up may be created elsewhere.",
 	},
 	Check: Check(func(p *SignIn) *check.Fault {
 		lookup := p.Identity

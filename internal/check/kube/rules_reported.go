@@ -16,7 +16,7 @@ var PodsNotCreated = &check.Rule{Rule: &finding.Rule{
 	Severity: finding.Error,
 	Only:     finding.WhenLive,
 	Title:    "The workload's pods cannot be created",
-	Doc:      "The API server or a webhook refuses them. It is a warning when the reason has nothing to do with identity, or comes only from an event.",
+	Doc:      "The API server or a webhook refuses to create the workload's pods. It is a warning when the reason has nothing to do with identity, or comes only from an event.",
 }}
 
 var ClusterReportsError = &check.Rule{Rule: &finding.Rule{
@@ -25,7 +25,7 @@ var ClusterReportsError = &check.Rule{Rule: &finding.Rule{
 	Severity: finding.Error,
 	Only:     finding.WhenLive,
 	Title:    "The cluster reports a sign-in error for the object",
-	Doc: "Its status or an event holds a known error, and no other rule finds the cause. The finding is put on the link that the error points at. " +
+	Doc: "The object's status or one of its events holds a known sign-in error, and no other rule finds the cause. The finding is put on the link that the error points at. " +
 		"It is a warning when it comes from an event, or when that link now looks sound, since the error may be an old one. " +
 		"The App Configuration provider's status never names a cause: only its controller's log does, so pipe that to idpath explain.",
 	Symptoms: finding.Errors("Fail to create key-values from App Configuration to target ConfigMap or Secret"),

@@ -89,7 +89,8 @@ var WebhookAbsent = &check.Rule{
 		Severity: finding.Error,
 		Only:     finding.WhenLive,
 		Title:    "The cluster has no identity webhook",
-		Doc:      "No MutatingWebhookConfiguration is that of the cloud's webhook. EKS is taken to have its own whether or not it shows.",
+		Doc: "The cloud's webhook is what gives a pod its token, and the cluster has no MutatingWebhookConfiguration for it. " +
+			"EKS is assumed to have its own webhook, even when that is not listed.",
 		Symptoms: finding.Errors(
 			azure.ErrNoTokenFile,
 			aws.ErrNoCredentials,
@@ -124,7 +125,8 @@ var WebhookSkipsNamespace = &check.Rule{
 		Severity: finding.Error,
 		Only:     finding.WhenLive,
 		Title:    "The webhook's selector leaves the namespace out",
-		Doc:      "Pods there are admitted with no token, in silence. On AKS a self-installed webhook is kept out of kube-system.",
+		Doc: "The webhook's namespace selector does not match, so pods in this namespace start with no token and no error. " +
+			"On AKS, a webhook that you install yourself is kept out of kube-system.",
 		Symptoms: finding.Errors(
 			azure.ErrNoTokenFile,
 			aws.ErrNoCredentials,
@@ -150,7 +152,7 @@ var WebhookNotReady = &check.Rule{
 		Severity: finding.Error,
 		Only:     finding.WhenLive,
 		Title:    "The webhook has no ready endpoint",
-		Doc:      "Azure's then keeps labelled pods from being created. EKS's, when self-hosted, lets them through with no token.",
+		Doc:      "While Azure's webhook is down, pods with its label cannot be created. While a self-hosted EKS webhook is down, pods start with no token.",
 		Symptoms: finding.Errors(azure.ErrWebhookDown),
 	},
 	Check: Check(func(p *SignIn) *check.Fault {
@@ -175,8 +177,9 @@ var PodNeedsRestart = &check.Rule{
 		Severity: finding.Error,
 		Odds:     finding.Common,
 		Only:     finding.WhenLive,
-		Title:    "A running pod lacks what a new one would get",
-		Doc:      "Webhooks act only when a pod is created. One that is older than its account's annotation, its association or the webhook keeps what it had.",
+		Title:    "A running pod must be restarted to get its identity",
+		Doc: "Webhooks act only when a pod is created. " +
+			"A pod that is older than its ServiceAccount's annotation, its association or the webhook keeps the settings that it started with.",
 		Symptoms: finding.Errors(
 			azure.ErrNoTokenFile,
 			azure.ErrNoClientID,
@@ -232,7 +235,8 @@ var ContainerNotInjected = &check.Rule{
 		Severity: finding.Error,
 		Only:     finding.WhenLive,
 		Title:    "A container was added after injection",
-		Doc:      "Another webhook added it after the identity webhook had run, so it has no token. It is a warning for any container but the application's.",
+		Doc: "Another webhook added the container after the identity webhook had run, so it has no token. " +
+			"It is an error for the application's container, and a warning for any other.",
 		Symptoms: finding.Errors(
 			azure.ErrNoTokenFile,
 			aws.ErrNoCredentials,

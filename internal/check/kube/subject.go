@@ -22,8 +22,9 @@ var SubjectImpossible = &finding.Rule{
 	Severity: finding.Error,
 	InFiles:  true,
 	Title:    "The trust names an account that cannot exist",
-	Doc: "A token's subject is system:serviceaccount:NAMESPACE:NAME, and a GKE member ends in [NAMESPACE/NAME]. Both parts are lower-case letters, digits and dashes; a name may also have dots. " +
-		"The clouds accept any text here, and no token then matches it.",
+	Doc: "A token's subject is system:serviceaccount:NAMESPACE:NAME, a GKE member ends in [NAMESPACE/NAME], and a Pod Identity association names both parts. " +
+		"Each part has only lower-case letters, digits and dashes; a name may also have dots. A namespace has at most 63 characters, and a name 253. " +
+		"A trust for any other text matches no token.",
 }
 
 // hole stands for a part that is not known, or a wildcard.

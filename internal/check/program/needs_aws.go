@@ -131,7 +131,7 @@ var assumesOwnRole = &check.Rule{Rule: &finding.Rule{
 	Link:     finding.Client,
 	Severity: finding.Error,
 	Title:    "A known program is told to assume the role that it already has",
-	Doc: "A role in a program's own settings is a second hop, which it makes once it has signed in. " +
+	Doc: "A program first signs in as its ServiceAccount's role, and then assumes any role that its own settings name. " +
 		"A role may assume itself only if its trust policy says so, and one that is made for a ServiceAccount does not.",
 	Symptoms: finding.Errors("unable to assume role: AccessDenied"),
 }}

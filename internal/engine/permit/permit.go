@@ -10,6 +10,7 @@ import (
 	"github.com/idpath/idpath/internal/check/catalog"
 	"github.com/idpath/idpath/internal/engine"
 	"github.com/idpath/idpath/internal/model/finding"
+	"github.com/idpath/idpath/internal/model/hint"
 	"github.com/idpath/idpath/internal/model/inventory"
 )
 
@@ -59,6 +60,10 @@ func (q Question) rulings(paths []*check.Path) ([]finding.Ruling, error) {
 		}
 		need, err := q.on(p)
 		if err != nil {
+			// On Azure the action says which kind of resource a name is for.
+			if meant := q.meant(paths); meant != "" {
+				return nil, hint.With(err, "did you mean "+meant+"?")
+			}
 			return nil, err
 		}
 		all = append(all, p.RuleOn(need))
