@@ -17,7 +17,12 @@ type Part struct {
 	Kind inventory.SettingKind
 }
 
-// A Composed is a Caller that can say which parts it is made of.
+// An OrphanFinder is a Cloud whose trusts are declared apart from their identity, which may then be out of view.
+type OrphanFinder interface {
+	Orphans(*World) []*inventory.Meta
+}
+
+// A Composed is a Caller or Decision that can say which parts it is made of.
 type Composed interface{ Parts() []Part }
 
 type ledger struct {
@@ -26,8 +31,8 @@ type ledger struct {
 	judged map[unitKind][]string
 	// subjects holds those whose trusts have been added. Many paths may share one.
 	subjects map[string]bool
-	// orphans holds, by subject, the federated credentials whose identity is not in view.
-	orphans map[string][]*inventory.Credential
+	// orphans are the trusts whose identity is not in view.
+	orphans []*inventory.Meta
 	// spoken holds the lines that findings point at.
 	spoken map[inventory.Pos]bool
 }
@@ -39,7 +44,11 @@ type unitKind struct {
 
 func account(w *World, r *finding.Report) []finding.Setting {
 	l := &ledger{World: w, judged: map[unitKind][]string{}, subjects: map[string]bool{}, spoken: map[inventory.Pos]bool{}}
-	l.findOrphans()
+	for _, name := range inventory.Clouds {
+		if cloud, ok := w.Catalog.Cloud(name).(OrphanFinder); ok {
+			l.orphans = append(l.orphans, cloud.Orphans(w)...)
+		}
+	}
 	for _, p := range w.Paths {
 		l.addPath(p)
 		for _, alternative := range p.Alternatives {
@@ -60,30 +69,17 @@ func account(w *World, r *finding.Report) []finding.Setting {
 	return out
 }
 
-func (l *ledger) findOrphans() {
-	placed := map[*inventory.Meta]bool{}
-	for _, t := range l.AllTrusted() {
-		placed[t.Meta] = true
-	}
-	l.orphans = map[string][]*inventory.Credential{}
-	for _, c := range l.Credentials {
-		if !placed[&c.Meta] && strings.HasPrefix(c.Subject.Text, inventory.SubjectPrefix) {
-			l.orphans[c.Subject.Text] = append(l.orphans[c.Subject.Text], c)
-		}
-	}
-}
-
-// isOrphan reports whether a setting is in such a credential.
+// isOrphan reports whether a setting is in a trust whose identity is not in view.
 func (l *ledger) isOrphan(s *inventory.Setting) bool {
-	for _, credentials := range l.orphans {
-		for _, c := range credentials {
-			isThere := s.Block != "" && isOf(c.Address, s.Block) || s.Block == "" && inventory.Locate(c.Origin).At.File == s.At.File
-			if isThere && slices.Contains(s.ReadBy, c.Unit) {
-				return true
-			}
+	return slices.ContainsFunc(l.orphans, func(m *inventory.Meta) bool {
+		if !slices.Contains(s.ReadBy, m.Unit) {
+			return false
 		}
-	}
-	return false
+		if s.Block == "" {
+			return inventory.Locate(m.Origin).At.File == s.At.File
+		}
+		return isOf(m.Address, s.Block)
+	})
 }
 
 func (l *ledger) addPath(p *Path) {
@@ -97,10 +93,8 @@ func (l *ledger) addPath(p *Path) {
 			parts = append(parts, Part{t.Meta, inventory.TrustSetting})
 		}
 	}
-	if p.Identity == nil && p.Cloud == inventory.Azure {
-		for _, c := range l.orphans[p.Subject()] {
-			parts = append(parts, Part{&c.Meta, inventory.TrustSetting})
-		}
+	if decision, ok := p.Decision.(Composed); ok {
+		parts = append(parts, decision.Parts()...)
 	}
 	if p.Identity != nil {
 		parts = append(parts, Part{&p.Identity.Meta, inventory.TrustSetting})

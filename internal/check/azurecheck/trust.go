@@ -50,6 +50,27 @@ func decide(p *check.Path) *Decision {
 	return d
 }
 
+// Parts lists the credentials that were asked in place of an identity that is not in view.
+func (d *Decision) Parts() (parts []check.Part) {
+	if !d.partial {
+		return nil
+	}
+	for _, c := range d.Credentials {
+		parts = append(parts, check.Part{Meta: &c.Meta, Kind: inventory.TrustSetting})
+	}
+	return parts
+}
+
+// Orphans lists the credentials whose identity is not in view, in no order.
+func (cloud) Orphans(w *check.World) (all []*inventory.Meta) {
+	for _, credentials := range indexOf(w).orphans {
+		for _, c := range credentials {
+			all = append(all, &c.Meta)
+		}
+	}
+	return all
+}
+
 func proveTrust(p *check.Path) check.Verdict {
 	d := DecisionOf(p)
 	switch c := d.Closest; {
