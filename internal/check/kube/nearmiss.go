@@ -229,7 +229,8 @@ func (p *SignIn) CompareAccount(namespace, name string, release *inventory.Relea
 			return &NearMiss{Kind: OtherName, Sure: sure || wanted}
 		}
 		// Nothing makes the account that it names, and nothing uses the one that is named after it.
-		if p.Presence == Missing && p.Pod != nil && strings.TrimSuffix(name, "-sa") == p.Owner().Name.Text {
+		// A cluster knows which accounts it has, and this guess must not hide what it says.
+		if p.Presence == Missing && p.Pod != nil && p.World.Live == nil && strings.TrimSuffix(name, "-sa") == p.Owner().Name.Text {
 			return &NearMiss{Kind: OtherName}
 		}
 	case p.Pod != nil || p.Requested != "":
