@@ -17,7 +17,12 @@ type Part struct {
 	Kind inventory.SettingKind
 }
 
-// A Composed is a Caller that can say which parts it is made of.
+// An OrphanFinder is a Cloud whose trusts are declared apart from their identity, which may then be out of view.
+type OrphanFinder interface {
+	Orphans(*World) []*inventory.Meta
+}
+
+// A Composed is a Caller or Decision that can say which parts it is made of.
 type Composed interface{ Parts() []Part }
 
 type ledger struct {
@@ -26,6 +31,8 @@ type ledger struct {
 	judged map[unitKind][]string
 	// subjects holds those whose trusts have been added. Many paths may share one.
 	subjects map[string]bool
+	// orphans are the trusts whose identity is not in view.
+	orphans []*inventory.Meta
 	// spoken holds the lines that findings point at.
 	spoken map[inventory.Pos]bool
 }
@@ -37,6 +44,11 @@ type unitKind struct {
 
 func account(w *World, r *finding.Report) []finding.Setting {
 	l := &ledger{World: w, judged: map[unitKind][]string{}, subjects: map[string]bool{}, spoken: map[inventory.Pos]bool{}}
+	for _, name := range inventory.Clouds {
+		if cloud, ok := w.Catalog.Cloud(name).(OrphanFinder); ok {
+			l.orphans = append(l.orphans, cloud.Orphans(w)...)
+		}
+	}
 	for _, p := range w.Paths {
 		l.addPath(p)
 		for _, alternative := range p.Alternatives {
@@ -57,6 +69,19 @@ func account(w *World, r *finding.Report) []finding.Setting {
 	return out
 }
 
+// isOrphan reports whether a setting is in a trust whose identity is not in view.
+func (l *ledger) isOrphan(s *inventory.Setting) bool {
+	return slices.ContainsFunc(l.orphans, func(m *inventory.Meta) bool {
+		if !slices.Contains(s.ReadBy, m.Unit) {
+			return false
+		}
+		if s.Block == "" {
+			return inventory.Locate(m.Origin).At.File == s.At.File
+		}
+		return isOf(m.Address, s.Block)
+	})
+}
+
 func (l *ledger) addPath(p *Path) {
 	var parts []Part
 	if caller, ok := p.Caller.(Composed); ok {
@@ -67,6 +92,9 @@ func (l *ledger) addPath(p *Path) {
 		for _, t := range l.Trusting(p.Subject()) {
 			parts = append(parts, Part{t.Meta, inventory.TrustSetting})
 		}
+	}
+	if decision, ok := p.Decision.(Composed); ok {
+		parts = append(parts, decision.Parts()...)
 	}
 	if p.Identity != nil {
 		parts = append(parts, Part{&p.Identity.Meta, inventory.TrustSetting})
@@ -119,6 +147,9 @@ func (l *ledger) whyNot(s *inventory.Setting) string {
 	}
 	if s.Kind == inventory.JobSetting {
 		return "no job in view is known to sign in through it"
+	}
+	if s.Kind == inventory.TrustSetting && l.isOrphan(s) {
+		return "it is a federated credential whose identity is not in view, and no workload in view is known to use it; add the identity's Terraform or the workload to the paths"
 	}
 	if s.Kind == inventory.TrustSetting {
 		return "it is switched off, is a pattern that no account in view matches, or is in something that idpath does not read"
