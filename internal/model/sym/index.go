@@ -50,7 +50,7 @@ func (x *Index[T]) Likely(text string) []T {
 }
 
 func (x *Index[T]) at(a, b []int) []T {
-	places := append(a, b...)
+	places := slices.Concat(a, b)
 	slices.Sort(places)
 	out := slices.Grow([]T(nil), len(places))
 	for _, i := range places {
