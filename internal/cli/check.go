@@ -100,6 +100,8 @@ func (f *checkFlags) run(ctx context.Context, p Process, paths []string) error {
 	if err != nil {
 		return err
 	}
+	// The report is made when most is in memory, so this lasts beyond the loading.
+	defer p.collectLate()()
 	checked, err := f.check(ctx, p, o)
 	if err != nil {
 		return err

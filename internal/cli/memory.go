@@ -10,29 +10,48 @@ import (
 // roomyHeap is the size below which the collector is held back.
 const roomyHeap = 176 << 20
 
-// collectLate makes the collector run rarely while the heap is small, until the returned function is called.
+// pacing counts the callers of collectLate that have not finished. running is set while pace is due after a collection.
+var pacing struct {
+	sync.Mutex
+	callers int
+	running bool
+}
+
+// collectLate makes the collector run rarely while the heap is small and often once it is large, until the returned function is called.
 // Parsing makes some thirty times its input in garbage, and collecting that at the usual pace takes a sixth of the time.
 func (p Process) collectLate() (restore func()) {
 	if p.getenv("GOGC") != "" {
 		return func() {}
 	}
-	var mu sync.Mutex
-	var pace func(int)
-	stopped := false
-	pace = func(int) {
-		mu.Lock()
-		defer mu.Unlock()
-		if live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}; !stopped {
-			metrics.Read(live)
-			debug.SetGCPercent(min(max(int(100*roomyHeap/(live[0].Value.Uint64()+1))-100, 70), 500))
-			runtime.AddCleanup(new([64]byte), pace, 0) // it runs after the next collection
-		}
+	count := func(more int) {
+		pacing.Lock()
+		defer pacing.Unlock()
+		pacing.callers += more
+		pace()
 	}
-	pace(0)
-	return func() {
-		mu.Lock()
-		defer mu.Unlock()
-		stopped = true
-		debug.SetGCPercent(100)
+	count(1)
+	return func() { count(-1) }
+}
+
+// pace is called with pacing locked.
+func pace() {
+	const usual, least, most = 100, 50, 400
+	if pacing.callers == 0 {
+		debug.SetGCPercent(usual)
+		return
 	}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(min(max(int(100*roomyHeap/(live[0].Value.Uint64()+1))-100, least), most))
+	if !pacing.running {
+		pacing.running = true
+		runtime.AddCleanup(new([64]byte), paceAgain, 0) // it runs after the next collection
+	}
+}
+
+func paceAgain(int) {
+	pacing.Lock()
+	defer pacing.Unlock()
+	pacing.running = false
+	pace()
 }

@@ -1,5 +1,10 @@
 package inventory
 
+import (
+	"slices"
+	"strings"
+)
+
 // A SettingKind is one of the ways in which files speak of identity.
 type SettingKind uint8
 
@@ -51,6 +56,11 @@ type Blank struct {
 // IsIdentityKey reports whether an annotation's key is one that names an identity.
 func IsIdentityKey(key string) bool {
 	return key == AWSRoleARN || key == AzureClientID || key == GCPAccount
+}
+
+// EndsIn reports whether a key ends in one of some words, in any case.
+func EndsIn(key string, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(key[max(0, len(key)-len(word)):], word) })
 }
 
 // HasIdentityKey reports whether a document has such an annotation, or has it as a label.

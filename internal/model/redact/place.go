@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/lazy"
 )
 
@@ -135,7 +136,7 @@ var (
 
 func isIDKey(key string) bool {
 	// The pattern is slow, and few keys end as it does.
-	return key != "" && strings.ContainsAny(key[len(key)-1:], "dDsSnNt") && idKey.MatchString(key[max(0, len(key)-len("gcp-service-account")):])
+	return inventory.EndsIn(key, "id", "ids", "arn", "arns", "account") && idKey.MatchString(key[max(0, len(key)-len("gcp-service-account")):])
 }
 
 // lastWord is that of a key in any case style, in lower case and in the singular.

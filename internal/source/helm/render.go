@@ -156,7 +156,11 @@ func (rel *release) blame(c *local, template, kind string, path []string, n *inv
 		written, literal = manifest.PosAt(c.places[template], text, max(offset, start), width), exact && n.Text != ""
 	}
 	trail := inventory.Locate(written, rel.Origin)
-	if set := rel.setter(c.defaults, n); set != nil && !literal {
+	var set *inventory.Node
+	if !literal {
+		set = rel.setter(c.defaults, n)
+	}
+	if set != nil {
 		trail = inventory.Locate(set.Origin, written, rel.Origin)
 		if written.File != "" {
 			trail.Via = append(trail.Via, inventory.Step{Pos: written, Note: "the chart uses it here"})

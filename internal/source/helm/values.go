@@ -156,8 +156,12 @@ var ownKeys = map[inventory.Cloud]*lazy.Regexp{
 // noteIgnored lists the identity settings that left no trace in the rendered output.
 func (rel *release) noteIgnored(output, instead string) {
 	rel.Values.Walk(func(path []string, n *inventory.Node) {
+		// The patterns are slow, and few keys end as they do.
+		if n.Kind != inventory.String || n.Text == "" || !inventory.EndsIn(n.Key, "id", "arn", "role", "account") {
+			return
+		}
 		for _, cloud := range inventory.Clouds {
-			if n.Kind != inventory.String || n.Text == "" || !ownKeys[cloud].MatchString(n.Key) || strings.Contains(output, n.Text) {
+			if !ownKeys[cloud].MatchString(n.Key) || strings.Contains(output, n.Text) {
 				continue
 			}
 			ignored := inventory.Ignored{Path: strings.Join(path, "."), Node: n, Cloud: cloud}

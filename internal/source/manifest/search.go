@@ -1,12 +1,12 @@
 package manifest
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/idpath/idpath/internal/model/inventory"
+	"github.com/idpath/idpath/internal/model/lazy"
 )
 
 // Search finds a value in the source of a template, which cannot be parsed. It
@@ -18,12 +18,12 @@ func Search(source string, from int, path []string, text string) (offset, width 
 		if key == "" {
 			continue
 		}
-		m := regexp.MustCompile(`(?:^|[\s"'{,])(` + regexp.QuoteMeta(key) + `)["']?\s*[:=]`).FindStringSubmatchIndex(source[from:])
-		exact = m != nil
+		i := indexOfKey(source[from:], key)
+		exact = i >= 0
 		if exact {
-			offset = from + m[2]
+			offset = from + i
 			width = len(key)
-			from += m[3]
+			from = offset + width
 		}
 	}
 	if text == "" {
@@ -39,6 +39,24 @@ func Search(source string, from int, path []string, text string) (offset, width 
 	}
 	return offset, width, false
 }
+
+// indexOfKey finds a word where it is given a value, as a key of YAML, JSON or HCL. It returns -1 if there is none.
+func indexOfKey(text, key string) int {
+	for from := 0; ; {
+		i := strings.Index(text[from:], key)
+		if i < 0 {
+			return -1
+		}
+		i += from
+		starts := i == 0 || strings.IndexByte(" \t\n\f\r\"'{,", text[i-1]) >= 0
+		if starts && afterKey.MatchString(text[i+len(key):]) {
+			return i
+		}
+		from = i + 1
+	}
+}
+
+var afterKey = lazy.Compile(`^["']?\s*[:=]`)
 
 // PosAt is the position of a byte offset in a file's text.
 func PosAt(file, source string, offset, width int) inventory.Pos {
