@@ -39,6 +39,7 @@ func flawsOf(w *World) flaws {
 				default:
 					f.Doubt = Because(doubt.String())
 				}
+				f.after(changeTo(f.In, r.Link))
 				all = append(all, &f)
 			}
 		}
@@ -54,6 +55,7 @@ func (j *judgement) addFlaws(p *Path) {
 			continue
 		}
 		fault := flaw.Fault
+		fault.after(changeOn(p, link))
 		if fault.IsError() {
 			fault.Doubt = p.doubtOfSnapshot(fault)
 		}

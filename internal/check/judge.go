@@ -34,7 +34,8 @@ func judge(p *Path) judgement {
 			verdict = p.prove(link)
 			faults = append(faults, p.runRules(link)...)
 		}
-		doubt := cmp.Or(doubtOn(p, link), unreadPart(p, link))
+		change := changeOn(p, link)
+		doubt := cmp.Or(doubtOn(p, link), unreadPart(p, link), change)
 		*j.link(link) = verdict.under(doubt)
 		if doubt == nil && p.Caller.Site().Unused {
 			doubt = inventory.Guess("nothing in view uses this trust")
@@ -55,6 +56,9 @@ func judge(p *Path) judgement {
 			}
 			failed[link] = failed[link] || f.Rule.Severity == finding.Error && !f.Rule.Risk && (f.IsError() || !f.Passes)
 			j.add(f)
+		}
+		if v := j.link(link); change != nil && doubt == change && !blocked && v.Status == finding.Unknown {
+			v.Needs = needsOutcome
 		}
 	}
 	if observed, ok := p.Caller.(Observed); ok && p.World.Live != nil && !slices.ContainsFunc(j.faults, Fault.IsError) {
@@ -232,6 +236,7 @@ func survey(w *World, identity *inventory.Identity) (faults []Fault) {
 		for _, f := range r.Survey(w, identity) {
 			f.Rule = r
 			f.DoubtIf(identity.Doubt != nil)
+			f.after(changeTo(&identity.Meta, r.Link))
 			faults = append(faults, f)
 		}
 	}

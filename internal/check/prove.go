@@ -34,6 +34,8 @@ func (p *Path) ProveTrust(grantor *inventory.Meta, open ...string) Verdict {
 		return Unknown("it is not known that "+accepts, p.Settles(Input("a look at the conditions of "+grantor.Address), open...))
 	case grantor.Doubt != nil:
 		return Unknown(accepts+"; but "+grantor.Doubt.String(), ends(grantor.Doubt))
+	case grantor.Changes.Trust != "":
+		return OK(accepts).under(inventory.Guess(grantor.Changes.Trust))
 	case grantor.Exists(site.Owner, site.Account) != sym.Yes:
 		return Unknown(accepts+", if it is created", p.Settles(NeedsIdentity, grantor.When...))
 	}

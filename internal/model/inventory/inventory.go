@@ -37,6 +37,8 @@ type Meta struct {
 	Gates []string
 	// Doubt is nil unless it rests on a guess.
 	Doubt *Doubt
+	// Changes is empty unless commands alter it afterwards.
+	Changes Changes
 	// Source is FromCluster or FromCloud, and empty for files.
 	Source string
 	// Module is set inside a module that is not the user's, whose call Address then is.

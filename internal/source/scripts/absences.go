@@ -24,6 +24,7 @@ func (b *builder) settle(inv *inventory.Inventory) {
 	b.confineDefaults(inv)
 	b.settlePlacements(inv)
 	b.settleNamespaces(inv)
+	b.markChanges(inv)
 	b.findUnfilled(inv)
 	b.assumeInputs(inv)
 	for _, c := range b.Clusters {

@@ -106,6 +106,11 @@ func (r *run) roleCommand(c *command, o options) *inventory.Node {
 		r.rolePaths[r.key("role", name.text)] = o.get("path").text
 	}
 	role := r.role(name)
+	if o.is("iam create-role") {
+		r.created[r.key("role", name.text)] = true
+	} else if o.is("iam update-assume-role-policy") {
+		r.replacesRoleTrust(c, name)
+	}
 	text := r.textOf(o.get("assume-role-policy-document", "policy-document"), "file://")
 	if text.text != "" {
 		r.spend(len(text.text) / 32)

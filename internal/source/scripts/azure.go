@@ -39,7 +39,12 @@ func (r *run) az(c *command) (printed value, understood bool) {
 			audiences = append(audiences, o.operands[3:]...)
 		}
 		i := r.managedIdentity(o.get("identity-name"), group)
+		if o.is("identity federated-credential update") {
+			r.changesCredential(c, i, name)
+		}
 		r.federate(c, i, &inventory.Credential{Name: name.setting(), Issuer: o.get("issuer").setting(), Subject: o.get("subject").setting(), Audiences: settings(audiences)})
+	case o.is("identity federated-credential delete") && o.has("identity-name"):
+		r.changesCredential(c, r.managedIdentity(o.get("identity-name"), group), name)
 	case o.is("ad app create", "ad app list", "ad sp list", "ad sp create-for-rbac") && o.has("display-name", "name", "n"):
 		i := r.application(o.get("display-name", "name", "n"))
 		answer = record("appId", i.ID.Text, "tenant", i.Account)

@@ -25,6 +25,8 @@ type effect struct {
 	root *source.Root
 	// sent is set in place of both for the files whose text a command sends on.
 	sent map[string]sending
+	// change is set in place of all for a command that alters what is declared elsewhere.
+	change *change
 }
 
 var nameWord = lazy.Compile(`[A-Za-z]+`)
@@ -69,6 +71,9 @@ type builder struct {
 	policies map[*inventory.Identity]string
 	// accounts are those that commands make or annotate.
 	accounts []*account
+	// changing are the effects with a change, and root is the unit whose provisioners run them, if any.
+	changing []*effect
+	root     *inventory.Unit
 	// sent holds, by the name of a file, the command that sends its text on.
 	sent map[string]sending
 }
@@ -92,6 +97,9 @@ func (g *reading) build(effects []*effect) *builder {
 	done := map[[3]string]bool{}
 	for _, e := range effects {
 		maps.Copy(b.sent, e.sent)
+		if e.change != nil {
+			b.changing = append(b.changing, e)
+		}
 		ways := environments[e.thing]
 		environment := e.environment
 		if len(ways) == 1 {

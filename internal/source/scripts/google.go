@@ -60,6 +60,18 @@ func (r *run) gcloud(c *command) (printed value, understood bool) {
 		r.bind(c, o, o.operand(3).with(account.ResourceID))
 	case o.is("iam service-accounts add-iam-policy-binding") && strings.Contains(o.get("member").text, "attribute.repository"):
 		r.understood(c)
+	case o.is("iam service-accounts set-iam-policy") && len(o.operands) > 3:
+		email := o.operand(3).text
+		email = email[strings.LastIndex(email, "/")+1:] // it may be given by its resource name
+		r.replacesTrust(c, inventory.GCP, func(i *inventory.Identity) bool { return r.mayBe(email, i.ID.Text) })
+	case o.is("iam service-accounts remove-iam-policy-binding") && len(o.operands) > 3:
+		email := o.operand(3).text
+		r.removesBindings(c, "projects/"+sym.Anything+"/serviceAccounts/"+email[strings.LastIndex(email, "/")+1:], o.get("member").text, o.get("role").text)
+	case o.is("projects remove-iam-policy-binding", "projects set-iam-policy") && len(o.operands) > 2:
+		r.removesBindings(c, "projects/"+o.operand(2).text, o.get("member").text, o.get("role").text)
+		if o.is("projects set-iam-policy") && workloadUser.MatchString(r.read(o.operand(3)).text) {
+			r.replacesTrust(c, inventory.GCP, func(i *inventory.Identity) bool { return r.mayBe(o.operand(2).text, i.Account) })
+		}
 	case o.is("projects add-iam-policy-binding"):
 		r.bind(c, o, o.operand(2).with("projects/"+o.operand(2).text))
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	kubectlTakes = among("f filename k kustomize n namespace context kubeconfig cluster o output l selector p patch type field-manager timeout token server user as")
+	kubectlTakes = among("f filename k kustomize n namespace context kubeconfig cluster o output l selector p patch patch-file c containers e env from keys prefix field-selector resource-version subresource type field-manager timeout token server user as")
 	isAccount    = among("sa serviceaccount serviceaccounts")
 	// bearsOnIdentity matches the keys that name an identity or ask for a token.
 	bearsOnIdentity = lazy.Compile(`(?i)workload.?identity|eks\\*\.amazonaws\\*\.com|iam\\*\.gke|aadpodidbinding`)
@@ -93,11 +93,26 @@ func (r *run) kubectl(c *command) (printed value, understood bool) {
 		}
 		r.applyAll(c, o, t)
 	case o.is("annotate", "label") && isAccount(kind):
-		r.annotate(c, o, t, name)
-	case o.is("set serviceaccount", "set sa"), o.is("patch", "set", "annotate", "label") && bearsOnIdentity.MatchString(strings.Join(texts(c.words), " ")):
-		r.trouble(c.at, notFollowed, inventory.HidesObjects|inventory.HidesEdits)
+		r.changeEntries(c, o, t, r.annotate(c, o, t, name))
+	case o.is("patch", "set", "annotate", "label"):
+		r.alter(c, o, t)
 	}
 	return value{}, false
+}
+
+// alter is for the commands that change an object in place, and are not followed.
+func (r *run) alter(c *command, o options, t target) {
+	if o.is("set serviceaccount", "set sa") || bearsOnIdentity.MatchString(strings.Join(texts(c.words), " ")) {
+		r.trouble(c.at, notFollowed, inventory.HidesObjects|inventory.HidesEdits)
+	}
+	switch {
+	case o.is("patch"):
+		r.patch(c, o, t)
+	case o.is("set"):
+		r.setField(c, o, t)
+	default:
+		r.changeEntries(c, o, t, false)
+	}
 }
 
 func (r *run) kustomize(c *command) (value, bool) {
@@ -235,7 +250,8 @@ func (v value) doubt() *inventory.Doubt {
 	return inventory.Guess("a script writes a part of what " + v.at.File + " holds only under a condition")
 }
 
-func (r *run) annotate(c *command, o options, t target, name string) {
+// annotate reports whether it could follow the command.
+func (r *run) annotate(c *command, o options, t target, name string) bool {
 	names, rest := []value{o.operand(1).with(name)}, o.operands[2:]
 	if name == "" {
 		names = nil
@@ -247,13 +263,13 @@ func (r *run) annotate(c *command, o options, t target, name string) {
 		case isEntry:
 			entries = append(entries, inventory.Text(text, operand.at).Node(key))
 		case strings.HasSuffix(key, "-"), len(entries) > 0:
-			return
+			return false
 		default:
 			names = append(names, operand)
 		}
 	}
 	if len(entries) == 0 || slices.ContainsFunc(entries, func(n *inventory.Node) bool { return r.Symbols.HasToken(n.Key) }) {
-		return
+		return false
 	}
 	field := "annotations"
 	if o.is("label") {
@@ -262,6 +278,7 @@ func (r *run) annotate(c *command, o options, t target, name string) {
 	for _, name := range names {
 		r.changeAccount(c, t, name, field, entries)
 	}
+	return len(names) > 0
 }
 
 // An account is all that commands say of one ServiceAccount.

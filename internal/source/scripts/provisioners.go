@@ -2,6 +2,7 @@ package scripts
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,14 +18,20 @@ func FollowCommands(env *source.Env, unit *inventory.Unit, commands []*source.Co
 	var doubt *inventory.Doubt
 	for _, c := range commands {
 		found, understood := g.followCommand(c)
+		if c.Foreign {
+			found, understood = slices.DeleteFunc(found, func(e *effect) bool { return e.change == nil }), false
+		}
 		effects = append(effects, found...)
-		doubt = cmp.Or(doubt, c.Doubt)
+		if slices.ContainsFunc(found, func(e *effect) bool { return e.apply != nil }) {
+			doubt = cmp.Or(doubt, c.Doubt)
+		}
 		if understood {
 			c.Gap.Hides = 0
 			c.Gap.Quiet = true
 		}
 	}
 	b := g.build(effects)
+	b.root = unit
 	b.Gaps = append(b.Gaps, g.troubles...)
 	for _, m := range b.declared() {
 		m.Unit = unit
@@ -58,7 +65,10 @@ func (g *reading) followCommand(c *source.Command) (effects []*effect, understoo
 		}
 		return at
 	}
-	clear(g.followed)
+	// Several commands may be written on one line, so each is judged by what it alone has followed.
+	before := g.followed
+	g.followed = map[inventory.Pos]bool{}
+	defer maps.Copy(g.followed, before)
 	r := g.newRun(&file{path: path, text: c.Text}, choice{})
 	r.attempt(func(r *run) {
 		r.dir = c.Dir

@@ -227,13 +227,15 @@ type reading struct {
 	// clusters and identities are those that scripts name and no root declares, by their keys.
 	clusters   map[string]*inventory.Cluster
 	identities map[string]*inventory.Identity
+	// created holds the keys of the roles that some command creates, whether or not their names are known.
+	created map[string]bool
 }
 
 func newReading(lib *library) *reading {
 	return &reading{
 		library: lib, defaults: map[string]string{}, lookedUp: map[string]bool{}, followed: map[inventory.Pos]bool{},
 		users: map[string][]string{}, unexported: map[string]inventory.Unfilled{}, written: map[string]bool{},
-		clusters: map[string]*inventory.Cluster{}, identities: map[string]*inventory.Identity{},
+		clusters: map[string]*inventory.Cluster{}, identities: map[string]*inventory.Identity{}, created: map[string]bool{},
 	}
 }
 

@@ -91,6 +91,7 @@ type Meta struct {
 	When       []string    `json:"when,omitempty"`
 	Gates      []string    `json:"gates,omitempty"`
 	Doubt      *doubt      `json:"doubt,omitzero"`
+	Changes    changes     `json:"changes,omitzero"`
 	Operator   string      `json:"operator,omitzero"`
 	PastErrors []pastError `json:"errors,omitempty"`
 }
@@ -98,6 +99,12 @@ type Meta struct {
 type pastError struct {
 	Rule    string `json:"rule"`
 	Subject string `json:"subject"`
+}
+
+type changes struct {
+	Account string `json:"account,omitzero"`
+	Pod     string `json:"pod,omitzero"`
+	Trust   string `json:"trust,omitzero"`
 }
 
 type doubt struct {

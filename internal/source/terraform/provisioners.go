@@ -13,18 +13,20 @@ import (
 
 // provisioners asks for the commands that a resource runs to be followed, if they could set up identity. Each is a gap until it is.
 func (r *reader) provisioners(b *eval.Block) {
-	for _, p := range b.Provisioners(func(command string) bool { return source.CommandHides(command) != 0 }) {
+	for _, p := range b.Provisioners(source.CommandMatters) {
 		if p.OnDestroy {
 			continue
 		}
 		gap := &inventory.Gap{What: b.Address(), Reason: "its provisioner runs commands that are not followed", Origin: p.At, Hides: source.CommandHides(p.Command)}
+		gap.Quiet = gap.Hides == 0 // what it changes says so itself
 		r.Gaps = append(r.Gaps, gap)
 		meta := r.meta(b)
 		// What a registry module runs is left to its model.
-		if meta.Module != nil || !isShell(p.Interpreter) || !r.Symbols.Known(p.Dir) || p.Environment.Rest() != "" {
+		if meta.Module != nil {
 			continue
 		}
 		c := &source.Command{Text: p.Command, Start: p.Start, Lines: p.Lines, Dir: files.Join(r.module.Dir, p.Dir), Doubt: meta.Doubt, Gap: gap}
+		c.Foreign = !isShell(p.Interpreter) || !r.Symbols.Known(p.Dir) || p.Environment.Rest() != ""
 		if len(meta.When) > 0 {
 			c.Doubt = cmp.Or(c.Doubt, inventory.Guess(b.Address()+" may not be created"))
 		}
