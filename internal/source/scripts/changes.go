@@ -48,13 +48,19 @@ var kinds = map[string]string{
 	"ro": "Rollout", "rollout": "Rollout", "scaledjob": "ScaledJob",
 }
 
-// isKind reports whether a word such as deployments.apps may name an object's kind.
+// kindOf returns the kind in a word such as deployments.apps/orders, or "" if that is no account or workload.
+func kindOf(word string) string {
+	word, _, _ = strings.Cut(strings.ToLower(word), "/")
+	word, _, _ = strings.Cut(word, ".")
+	return cmp.Or(kinds[word], kinds[strings.TrimSuffix(word, "s")])
+}
+
+// isKind reports whether a word may name an object's kind.
 func (g *reading) isKind(word string, o *inventory.Object) bool {
 	if g.Symbols.HasToken(word) {
 		return true
 	}
-	word, _, _ = strings.Cut(strings.ToLower(word), ".")
-	kind := cmp.Or(kinds[word], kinds[strings.TrimSuffix(word, "s")])
+	kind := kindOf(word)
 	return kind == o.Kind || o.Kind == inventory.ChartWorkload && kind != "" && kind != "ServiceAccount"
 }
 

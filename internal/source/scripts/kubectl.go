@@ -103,7 +103,12 @@ func (r *run) kubectl(c *command) (printed value, understood bool) {
 // alter is for the commands that change an object in place, and are not followed.
 func (r *run) alter(c *command, o options, t target) {
 	if o.is("set serviceaccount", "set sa") || bearsOnIdentity.MatchString(strings.Join(texts(c.words), " ")) {
-		r.trouble(c.at, notFollowed, inventory.HidesObjects|inventory.HidesEdits)
+		hides := inventory.HidesObjects | inventory.HidesEdits
+		// What is done to a workload reaches no other. An account may be out of view, and a custom resource may deploy anything.
+		if kind := kindOf(o.operand(1).text); o.is("set") || kind != "" && kind != "ServiceAccount" {
+			hides = 0
+		}
+		r.trouble(c.at, notFollowed, hides)
 	}
 	switch {
 	case o.is("patch"):
