@@ -101,7 +101,11 @@ func (f *checkFlags) run(ctx context.Context, p Process, paths []string) error {
 		return err
 	}
 	// The report is made when most is in memory, so this lasts beyond the loading.
-	defer p.collectLate()()
+	sides := 1
+	if f.since != "" {
+		sides = 2
+	}
+	defer p.collectLate(sides)()
 	checked, err := f.check(ctx, p, o)
 	if err != nil {
 		return err

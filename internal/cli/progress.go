@@ -27,7 +27,7 @@ func (p Process) watchLoading() engine.Watcher {
 		Process:          p,
 		from:             time.Now().Add(time.Second),
 		terminal:         ok && term.IsTerminal(int(file.Fd())) && p.getenv("TERM") != "dumb",
-		restoreCollector: p.collectLate(),
+		restoreCollector: p.collectLate(1),
 	}
 }
 

@@ -145,7 +145,7 @@ func mayAllow(p *check.Path, g *inventory.Grant, call aws.Call) bool {
 
 // namesRole reports whether the text of a resource's policy may speak of a role.
 func namesRole(p *check.Path, g *inventory.Grant, role *inventory.Identity) bool {
-	return !g.Unit.Apart(role.Unit) && (strings.Contains(g.Principal.Text, role.Name.Text) || p.M.Opaque(g.Principal.Text) && g.Unit == role.Unit)
+	return !g.Unit.Apart(role.Unit) && (strings.Contains(g.Principal.Text, role.Name.Text) || g.Unit == role.Unit && p.M.Opaque(g.Principal.Text))
 }
 
 // resourceSide says who owns a call's resource, and gives its policies, with stand-ins for those that are not in view.

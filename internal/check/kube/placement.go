@@ -73,14 +73,21 @@ func namedAlike(w *check.World, unit *inventory.Unit, clusters []*inventory.Clus
 
 // namesakes lists the clusters that a unit's environment or top folder is named after.
 func namesakes(w *check.World, unit *inventory.Unit) []*inventory.Cluster {
-	known := *check.Kept(w, func(*check.World) *knownNamesakes { return &knownNamesakes{} })
+	return surroundingsOf(w, unit).namesakes
+}
+
+// The surroundings of a unit are the same for all its paths, and take a look at every cluster.
+type surroundings struct{ namesakes, nearest []*inventory.Cluster }
+
+type knownSurroundings map[*inventory.Unit]surroundings
+
+func surroundingsOf(w *check.World, unit *inventory.Unit) surroundings {
+	known := *check.Kept(w, func(*check.World) *knownSurroundings { return &knownSurroundings{} })
 	if _, isKnown := known[unit]; !isKnown {
-		known[unit] = slices.Clip(findNamesakes(w, unit))
+		known[unit] = surroundings{namesakes: slices.Clip(findNamesakes(w, unit)), nearest: inventory.Nearest(unit, w.Clusters, clusterMeta)}
 	}
 	return known[unit]
 }
-
-type knownNamesakes map[*inventory.Unit][]*inventory.Cluster
 
 func findNamesakes(w *check.World, unit *inventory.Unit) []*inventory.Cluster {
 	// A folder further up is often the project's, which a cluster may be named after too.
@@ -121,7 +128,7 @@ func (p *SignIn) runsOnOtherCloud() bool {
 	if folderSpeaksOf(unit, p.Cloud) || NamesIdentity(p.ServiceAccount, p.Cloud) {
 		return false
 	}
-	nearest := inventory.Nearest(unit, p.World.Clusters, clusterMeta)
+	nearest := surroundingsOf(p.World, unit).nearest
 	namesOther := slices.ContainsFunc(inventory.Clouds[:], func(other inventory.Cloud) bool { return NamesIdentity(p.ServiceAccount, other) })
 	return len(nearest) > 0 && !slices.ContainsFunc(nearest, isOwn) || namesOther || folderSpeaksOfOther(unit, p.Cloud)
 }

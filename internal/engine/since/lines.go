@@ -43,9 +43,13 @@ func (l *lines) of(file string) []hunk {
 	if known || l.before == nil || file == "" {
 		return hunks
 	}
-	before := string(l.before(file))
+	before, after := string(l.before(file)), string(l.after(file))
+	if before == after {
+		l.hunks[file] = nil
+		return nil
+	}
 	offset, oldLine, newLine := 0, 1, 1
-	for _, e := range udiff.Lines(before, string(l.after(file))) {
+	for _, e := range udiff.Lines(before, after) {
 		same := strings.Count(before[offset:e.Start], "\n")
 		h := hunk{oldLine + same, newLine + same, slices.Collect(strings.Lines(before[e.Start:e.End])), slices.Collect(strings.Lines(e.New))}
 		offset = e.End

@@ -61,9 +61,6 @@ var capitals = charsOf(upper)
 // No name comes near it. The rest of a longer text is taken to be unknown.
 const longestCompared = 64 << 10
 
-// longestKept leaves documents out of the cache. Names are compared again and again, and those only once.
-const longestKept = 400
-
 func (t *Table) parse(s string) []atom {
 	if t == nil {
 		return appendLiteral(nil, s)
@@ -96,9 +93,7 @@ func (t *Table) parse(s string) []atom {
 		i = start - 1
 	}
 	atoms = slices.Clone(appendText(atoms, text[start:]))
-	if len(s) <= longestKept {
-		t.parsed.Store(s, atoms)
-	}
+	t.parsed.Store(s, atoms)
 	return atoms
 }
 

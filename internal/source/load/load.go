@@ -87,7 +87,8 @@ type loader struct {
 	// rewrites are the edits that scripts make to manifests.
 	rewrites []source.Rewrite
 	// outside holds the values files that lie outside each chart, once they are looked for.
-	outside map[string][]string
+	outside      map[string][]string
+	parsedValues map[string][]*inventory.Node
 	// bearing remembers the answers of mayBear.
 	bearing map[string]bool
 	// skip says which kinds of object are not read, and carriers holds the objects that stand for other things.
@@ -138,6 +139,8 @@ func newLoader(ctx context.Context, fs *files.FS, opts Options, formats []*sourc
 		roots:     map[string]*root{},
 		requests:  map[string]*job{},
 		bearing:   map[string]bool{},
+
+		parsedValues: map[string][]*inventory.Node{},
 	}
 	l.helm.Everything = opts.Everything
 	l.helm.Memo = opts.Renders
@@ -162,6 +165,9 @@ func newLoader(ctx context.Context, fs *files.FS, opts Options, formats []*sourc
 	return l
 }
 
+// warmChildren is how many renderers are started before they are needed. Any more start side by side with their jobs.
+const warmChildren = 2
+
 func (l *loader) load(ctx context.Context) (*inventory.Inventory, error) {
 	if err := l.scan(ctx); err != nil {
 		return nil, err
@@ -173,6 +179,7 @@ func (l *loader) load(ctx context.Context) (*inventory.Inventory, error) {
 	if err := l.readValues(ctx); err != nil {
 		return nil, err
 	}
+	worker.Warm(min(len(l.tree.charts)+len(l.tree.overlays), warmChildren))
 	l.search(ctx)
 	roots := l.withUnits(ctx, l.findRoots(ctx))
 	if err := l.checkNamed(roots); err != nil {

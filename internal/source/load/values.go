@@ -80,7 +80,11 @@ func (l *loader) readValuesFile(ctx context.Context, name string) (*givenValues,
 	return v, nil
 }
 
+// parseValues reads a values file once. Jobs must not call it.
 func (l *loader) parseValues(path string) ([]*inventory.Node, error) {
+	if docs, known := l.parsedValues[path]; known {
+		return docs, nil
+	}
 	text, err := l.fs.ReadText(path)
 	if err != nil {
 		return nil, err
@@ -92,6 +96,7 @@ func (l *loader) parseValues(path string) ([]*inventory.Node, error) {
 	if slices.ContainsFunc(docs, func(doc *inventory.Node) bool { return doc.Kind != inventory.Map }) {
 		return nil, hint.With(errors.New("it is not a map of values"), "give a file that helm -f would take")
 	}
+	l.parsedValues[path] = slices.Clip(docs)
 	return docs, nil
 }
 

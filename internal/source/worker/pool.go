@@ -40,6 +40,19 @@ func take() (*child, error) {
 	return c, nil
 }
 
+// Warm starts children until some are idle, so that they are ready when the first jobs come.
+func Warm(children int) {
+	idle.Lock()
+	missing := children - len(idle.children)
+	idle.Unlock()
+	for range missing {
+		// A job that cannot start one says why.
+		if c, err := start(); err == nil {
+			c.release()
+		}
+	}
+}
+
 func start() (*child, error) {
 	self, err := os.Executable()
 	if err != nil {
