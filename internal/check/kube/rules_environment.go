@@ -31,12 +31,17 @@ var IdentityOfOtherEnvironment = &check.Rule{
 			if other == p.Cluster || !isOwn || !other.HasIssuerURL() || Of(p).Platform.TrustsIssuer == nil || !Of(p).trustsIssuer(other) {
 				continue
 			}
+			runsOn, trusted := p.Cluster.Name.Text, other.Name.Text
+			if runsOn == trusted {
+				runsOn += " of " + inventory.Locate(p.Cluster.Origin).At.File
+				trusted += " of " + inventory.Locate(other.Origin).At.File
+			}
 			return &check.Fault{
 				At:      p.Asked.Origin,
 				Symptom: p.Refusal(),
 				Related: check.See(p.Identity.Name.Origin, "the identity, in "+p.Identity.Unit.Dir),
-				Message: Of(p).OwnerName() + " runs on cluster " + p.Cluster.Name.Text + ", and asks for " + p.Identity.Name.Text + ", which trusts cluster " + other.Name.Text,
-				Advice:  "name the identity that was made for " + p.Cluster.Name.Text,
+				Message: Of(p).OwnerName() + " runs on cluster " + runsOn + ", and asks for " + p.Identity.Name.Text + ", which trusts cluster " + trusted,
+				Advice:  "name the identity that was made for " + runsOn,
 			}
 		}
 		return nil

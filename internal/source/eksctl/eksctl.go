@@ -27,7 +27,13 @@ func declares(env *source.Env, o *inventory.Object) *inventory.Inventory {
 	region := o.Root.Value("metadata", "region").Or(sym.Anything).Text
 	c.partition = aws.Partition(region)
 	c.account = c.symbol(sym.Symbol{Label: "AWS account", Kind: sym.Ambient, Shape: sym.Account})
-	c.issuer = aws.Issuer(region, c.symbol(sym.Symbol{Label: "issuer id of cluster " + o.Name.Text, Kind: sym.Minted, Shape: sym.ID}))
+	id := sym.Symbol{Label: "issuer id of cluster " + o.Name.Text, Kind: sym.Minted, Shape: sym.ID}
+	if !c.makesCluster() {
+		// Something else makes the cluster, so its id may be that of one in view.
+		id.Kind = sym.Free
+		id.Key = "looked up"
+	}
+	c.issuer = aws.Issuer(region, c.symbol(id))
 	c = c.checked("iam", o.Root.Get("iam"))
 	c.cluster()
 	for _, sa := range o.Root.Each("iam", "serviceAccounts") {
@@ -49,7 +55,7 @@ func declares(env *source.Env, o *inventory.Object) *inventory.Inventory {
 
 func (c *config) symbol(s sym.Symbol) string {
 	s.Group = "eksctl " + c.Unit.Dir + " " + c.Name.Text
-	s.Key = s.Group + s.Label
+	s.Key = s.Group + s.Label + s.Key
 	s.Needs = "the ids that eksctl generates for cluster " + c.Name.Text
 	return c.table.New(s)
 }
@@ -64,16 +70,20 @@ func (c *config) arn(resource string) string {
 	return aws.IAMARN(c.partition, c.account, resource)
 }
 
-func (c *config) cluster() {
-	meta := c.meta("cluster "+c.Name.Text, c.Root.Get("kind"))
-	// A file with no nodes is mostly a fragment for one command, such as create iamserviceaccount.
+// makesCluster is false for a file with no nodes, which is mostly a fragment for one command, such as create iamserviceaccount.
+func (c *config) makesCluster() bool {
 	auto := c.Root.Value("autoModeConfig", "enabled").Bool(sym.No)
 	whole := auto != sym.No || len(c.Root.Each("nodeGroups"))+len(c.Root.Each("managedNodeGroups"))+len(c.Root.Each("fargateProfiles")) > 0
 	// Associations and add-ons are made by different commands, unless the file makes the cluster.
-	whole = whole || len(c.Root.Each("iam", "podIdentityAssociations")) > 0 && len(c.Root.Each("addons")) > 0
+	return whole || len(c.Root.Each("iam", "podIdentityAssociations")) > 0 && len(c.Root.Each("addons")) > 0
+}
+
+func (c *config) cluster() {
+	meta := c.meta("cluster "+c.Name.Text, c.Root.Get("kind"))
+	auto := c.Root.Value("autoModeConfig", "enabled").Bool(sym.No)
 	with := c.Root.Value("iam", "withOIDC")
 	// eksctl refuses serviceAccounts without withOIDC, whatever the cluster has.
-	whole = whole || with.Bool(sym.No) == sym.No && len(c.Root.Each("iam", "serviceAccounts")) > 0
+	whole := c.makesCluster() || with.Bool(sym.No) == sym.No && len(c.Root.Each("iam", "serviceAccounts")) > 0
 	c.Clusters = append(c.Clusters, &inventory.Cluster{
 		Meta: meta, Cloud: inventory.AWS, Declared: whole, Name: c.Name, Account: c.account, Managed: auto,
 		Version: version.Tag(c.Root.String("metadata", "version")), Issuer: inventory.Text("https://"+c.issuer, meta.Origin),

@@ -1,7 +1,9 @@
 package load
 
 import (
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/idpath/idpath/internal/model/inventory"
 	"github.com/idpath/idpath/internal/model/sym"
@@ -12,6 +14,7 @@ import (
 func joinLookups(inv *inventory.Inventory) {
 	t := inv.Symbols
 	declared := slices.DeleteFunc(slices.Clone(inv.Clusters), func(c *inventory.Cluster) bool { return !c.Declared })
+	shareIssuers(t, declared)
 	inv.Clusters = slices.DeleteFunc(inv.Clusters, func(lookup *inventory.Cluster) bool {
 		if lookup.Declared {
 			return false
@@ -38,9 +41,37 @@ func joinLookups(inv *inventory.Inventory) {
 	})
 }
 
-// only returns the one item that fits, or of several the one that is nearest to a unit.
+// shareIssuers gives one issuer to an EKS cluster that both Terraform and another tool, such as eksctl, describe.
+// Each description stays, since each has settings of its own to judge.
+func shareIssuers(t *sym.Table, declared []*inventory.Cluster) {
+	inTerraform := func(c *inventory.Cluster) bool {
+		return slices.Contains([]string{".tf", ".tofu", ".hcl"}, path.Ext(inventory.Locate(c.Origin).At.File))
+	}
+	// An issuer's host names the region.
+	host := func(c *inventory.Cluster) string {
+		before, _, _ := strings.Cut(c.Issuer.Text, "/id/")
+		return before
+	}
+	inFiles := slices.DeleteFunc(slices.Clone(declared), func(c *inventory.Cluster) bool { return c.Cloud != inventory.AWS || c.Source != "" })
+	for _, c := range inFiles {
+		twin := only(c.Unit, inFiles, (*inventory.Cluster).About, func(other *inventory.Cluster) bool {
+			return other != c && other.Name.Text == c.Name.Text && !c.Unit.Apart(other.Unit) &&
+				t.Matcher().Match(host(c), host(other)) != sym.No && t.Matcher().Match(c.Account, other.Account) != sym.No &&
+				!inTerraform(c) && inTerraform(other)
+		})
+		if twin != nil {
+			t.Identify(c.Issuer.Text, twin.Issuer.Text)
+		}
+	}
+}
+
+// only returns the one item that fits, or of several the one that is in a unit or nearest to it.
 func only[T any](unit *inventory.Unit, items []*T, meta func(*T) *inventory.Meta, fits func(*T) bool) *T {
 	found := slices.DeleteFunc(slices.Clone(items), func(item *T) bool { return !fits(item) })
+	isElsewhere := func(item *T) bool { return meta(item).Unit != unit }
+	if own := slices.DeleteFunc(slices.Clone(found), isElsewhere); len(own) == 1 {
+		return own[0]
+	}
 	if len(found) > 1 && (unit.InEnvironment() != "" || unit.Stages() != 0) {
 		found = inventory.Nearest(unit, found, meta)
 	}
