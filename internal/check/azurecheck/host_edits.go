@@ -113,7 +113,7 @@ func attachAsked(p *Host) edit.Ways {
 // askForOnly has no way if there is a choice to make.
 func askForOnly(p *Host) edit.Ways {
 	attached := p.attachedIdentities()
-	if len(p.Machine.UserAssigned) != 1 || len(attached) != 1 {
+	if len(p.Machine.UserAssigned) != 1 || len(attached) != 1 || p.Machine.SystemAssigned != sym.No {
 		return nil
 	}
 	if identity, ok := referTo(p.Machine, attached[0]); ok {

@@ -78,7 +78,7 @@ var HostIdentityAmbiguous = &check.Rule{
 		InFiles:  true,
 		Title:    "The program does not say which user-assigned identity it means",
 		Doc: "With more than one user-assigned identity and no system-assigned one, a token request must say which it means. " +
-			"On Container Apps it must do so even if there is only one.",
+			"On Container Apps it must do so even if there is only one. It is a warning when the id is in a variable whose name is nearly AZURE_CLIENT_ID.",
 		Symptoms: []finding.Symptom{
 			{
 				Text: azure.ErrSeveralIdentities,
@@ -94,6 +94,9 @@ var HostIdentityAmbiguous = &check.Rule{
 	On: onHost,
 	Check: onMachine(func(p *Host) *check.Fault {
 		h := p.Machine
+		if isNearlyClientID(p.Asked.Name) && p.Program.Env.Rest() == "" {
+			return misspeltClientID(p)
+		}
 		if p.Asked.Text != "" || h.SystemAssigned != sym.No || !p.mustChoose() || h.UserAssigned[min(1, len(h.UserAssigned)-1)].Set != sym.Yes || p.Program.Env.Rest() != "" {
 			return nil
 		}
@@ -117,6 +120,26 @@ var HostIdentityAmbiguous = &check.Rule{
 		return f
 	}),
 	Repair: &check.Repair{Title: "name the host's only identity", Changes: check.Sets(askFields...), Ways: hostWays(askForOnly)},
+}
+
+// isNearlyClientID leaves out AzureClientId and Azure__ClientId, which is how a program's own settings are named.
+func isNearlyClientID(name string) bool {
+	isOwnStyle := strings.Contains(name, "__") || !strings.ContainsAny(name, "_-") && name != strings.ToUpper(name)
+	return !isOwnStyle && check.Near(name, azure.EnvClientID)
+}
+
+// misspeltClientID is never sure, since the program may read that very name.
+func misspeltClientID(p *Host) *check.Fault {
+	f := &check.Fault{
+		At:      p.Asked.Origin,
+		Doubt:   check.Unproven,
+		Message: p.Machine.Address + " has the client id in " + p.Asked.Name + ", which the Azure SDKs do not read, so they ask for a system-assigned identity",
+		Advice:  "rename the variable to " + azure.EnvClientID + ", unless the program reads it itself",
+	}
+	if p.Machine.SystemAssigned == sym.No {
+		f.Symptom = azure.ErrNoSuchManagedIdentity
+	}
+	return f
 }
 
 // Source: get_logged_user_object_id in scripts/functions.sh of aztfmod/rover.
