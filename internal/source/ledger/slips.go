@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"path/filepath"
 	"slices"
 
@@ -11,20 +12,23 @@ import (
 	"github.com/idpath/idpath/internal/model/lazy"
 )
 
-const bareKey = `^\s*(eks\.amazonaws\.com|azure\.workload\.identity|iam\.gke\.io)/[\w-]+`
+const bareKey = `(eks\.amazonaws\.com|azure\.workload\.identity|iam\.gke\.io)/[\w-]+`
 
 var (
-	bareAssignment = lazy.Compile(bareKey + `\s*=`)
+	// bareAssignment has both of the signs that HCL takes after an object's key.
+	bareAssignment = lazy.Compile(`(?:^|[{,])\s*(` + bareKey + `)\s*[=:]`)
 	// colonInValue leaves out what may be a template, a comment or a part of a flow map.
-	colonInValue = lazy.Compile(bareKey + `: +[\w./:@-]+: [\w./:@ -]*$`)
+	colonInValue = lazy.Compile(`^\s*` + bareKey + `: +[\w./:@-]+: [\w./:@ -]*$`)
 )
 
 // slipIn says why a setting's line cannot be read, if the line alone shows it.
 func slipIn(file string, text, line []byte, number int) inventory.Slip {
 	switch filepath.Ext(file) {
 	case ".tf", ".tofu", ".tfvars", ".hcl":
-		if bareAssignment.Match(line) && isCode(text, number) {
-			return inventory.BareKey
+		for _, match := range bareAssignment.Get().FindAllSubmatchIndex(line, -1) {
+			if isCode(text, number, match[2]) {
+				return inventory.BareKey
+			}
 		}
 	case ".yaml", ".yml":
 		if colonInValue.Match(line) {
@@ -34,9 +38,11 @@ func slipIn(file string, text, line []byte, number int) inventory.Slip {
 	return inventory.NoSlip
 }
 
-// isCode reports whether a line of HCL starts outside every heredoc and comment.
-func isCode(text []byte, line int) bool {
+// isCode reports whether a name starts at an offset in a line of HCL, outside every string, heredoc and comment.
+func isCode(text []byte, line, offset int) bool {
+	for _, earlier := range bytes.SplitAfterN(text, []byte("\n"), line)[:line-1] {
+		offset += len(earlier)
+	}
 	tokens, _ := hclsyntax.LexConfig(text, "", hcl.InitialPos) // the reader reports what does not parse
-	i := slices.IndexFunc(tokens, func(t hclsyntax.Token) bool { return t.Range.Start.Line == line })
-	return i >= 0 && tokens[i].Type == hclsyntax.TokenIdent
+	return slices.ContainsFunc(tokens, func(t hclsyntax.Token) bool { return t.Type == hclsyntax.TokenIdent && t.Range.Start.Byte == offset })
 }
