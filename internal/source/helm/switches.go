@@ -15,7 +15,9 @@ import (
 var (
 	identityText = lazy.Compile(`azure\.workload\.identity/(use|client-id)|eks\.amazonaws\.com/role-arn|iam\.gke\.io/gcp-service-account`)
 	negates      = lazy.Compile(`\b(not|empty|ne)\b|\bfalse\b`)
-	isEither     = lazy.Compile(`^\(?or\b`)
+	// awaitsIdentity is text after which a template writes the identity.
+	awaitsIdentity = lazy.Compile(`(client-id|role-arn|gcp-service-account)["']?: *["']?$`)
+	isEither       = lazy.Compile(`^\(?or\b`)
 )
 
 // A switchFinder gathers the values that guard a chart's identity settings, and are false or empty by default.
@@ -26,6 +28,8 @@ type switchFinder struct {
 	helpers []string
 	// on are the values to set, and others those that choose an alternative to one of them.
 	on, others []string
+	// isSwitched is set while the search is inside a branch that a switch opens.
+	isSwitched bool
 }
 
 // switchOn sets those values, and lists them. An empty one, such as a client id, gets a symbol.
@@ -94,10 +98,16 @@ func (f *switchFinder) search(list *parse.ListNode, dot []string, into *[]string
 	}
 	f.depth++
 	defer func() { f.depth-- }()
-	for _, node := range list.Nodes {
+	for i, node := range list.Nodes {
 		var branch *parse.BranchNode
 		inner := dot
 		switch n := node.(type) {
+		case *parse.ActionNode:
+			// Whoever switches the wiring on also fills in the identity.
+			if f.isSwitched && into == &f.on && i > 0 && awaitsIdentity.MatchString(list.Nodes[i-1].String()) {
+				*into = append(*into, f.emptyValue(n.Pipe, dot)...)
+			}
+			continue
 		case *parse.IfNode:
 			branch = &n.BranchNode
 		case *parse.WithNode:
@@ -115,13 +125,28 @@ func (f *switchFinder) search(list *parse.ListNode, dot []string, into *[]string
 		}
 		switches := f.switchesOf(branch.Pipe, dot)
 		*into = append(*into, switches...)
+		outer := f.isSwitched
+		f.isSwitched = outer || len(switches) > 0
 		f.search(branch.List, inner, into)
+		f.isSwitched = outer
 		if len(switches) > 0 {
 			var alternatives []string
 			f.search(branch.ElseList, dot, &alternatives)
 			f.others = append(f.others, slices.DeleteFunc(alternatives, func(name string) bool { return slices.Contains(switches, name) })...)
 		}
 	}
+}
+
+// emptyValue names the one value that a pipeline writes, if it is empty by default.
+func (f *switchFinder) emptyValue(pipe *parse.PipeNode, dot []string) []string {
+	fields := f.fields(pipe, dot)
+	if len(fields) != 1 || len(fields[0]) < 2 || fields[0][0] != "Values" || strings.Contains(pipe.String(), "default ") {
+		return nil
+	}
+	if n := f.defaults.Get(fields[0][1:]...); n.Kind == inventory.Null || n.Kind == inventory.String && n.Text == "" {
+		return []string{strings.Join(fields[0][1:], ".")}
+	}
+	return nil
 }
 
 // switchesOf lists the values that would make a condition true.
