@@ -18,6 +18,8 @@ type Reach struct {
 	Effect                 Effect
 	// Conditional is set when it hangs on a condition, or on something that is not known.
 	Conditional bool
+	// Refused is set when the row stands for a whole policy that the cloud would refuse, so that what it gives is not known.
+	Refused bool
 	// Grant is nil for a boundary.
 	Grant *inventory.Grant
 	At    inventory.Origin

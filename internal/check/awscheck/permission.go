@@ -328,6 +328,9 @@ func describeDoubt(a *check.Permission, r aws.Ruling, name string) {
 		}
 	}
 	switch {
+	case r.In.Invalid != nil:
+		a.Doubt = "IAM refuses " + name + ", in which a statement has " + effectInWords(r.In.Invalid)
+		a.Needs = check.Input("an Effect of Allow or Deny in each statement of " + name)
 	case r.In.Policy == nil && r.In.Layer == aws.Boundary:
 		a.Doubt = "its permissions boundary is not read, and may take that away"
 		a.Needs = check.Input("the text of " + name + ", in view or read with --live")

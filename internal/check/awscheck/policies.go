@@ -92,14 +92,26 @@ func attachedTo(p *check.Path, role *inventory.Identity) (out []*aws.Attached) {
 		if g.Policy == nil {
 			lookUp(p, in, g.Role.Text, g.Unit)
 		}
-		out = append(out, in)
+		out = append(out, unlessRefused(p, in))
 	}
 	if boundary := role.Boundary.Text; boundary != "" {
 		in := &aws.Attached{Layer: aws.Boundary, Applies: p.M.Empty(boundary).Not()}
 		lookUp(p, in, boundary, role.Unit)
-		out = append(out, in)
+		out = append(out, unlessRefused(p, in))
 	}
 	return out
+}
+
+// unlessRefused forgets the text of a policy that IAM would refuse, so that it proves nothing.
+func unlessRefused(p *check.Path, in *aws.Attached) *aws.Attached {
+	if in.Policy == nil || in.Builtin {
+		return in
+	}
+	if i := slices.IndexFunc(in.Policy.Statements, func(s *inventory.Statement) bool { return hasInvalidEffect(p.World, s) }); i >= 0 {
+		in.Invalid = in.Policy.Statements[i]
+		in.Policy = nil
+	}
+	return in
 }
 
 // lookUp finds the text of a managed policy, in view or else in the table of those that AWS manages.
@@ -156,7 +168,7 @@ func onResource(p *check.Path, role *inventory.Identity, resource string, target
 		if g.Conditional {
 			on = on.And(sym.Maybe)
 		}
-		out = append(out, &aws.Attached{Layer: aws.ResourcePolicy, Policy: g.Policy, Applies: on.And(g.Exists(given...)), Name: g.Address, Grant: g})
+		out = append(out, unlessRefused(p, &aws.Attached{Layer: aws.ResourcePolicy, Policy: g.Policy, Applies: on.And(g.Exists(given...)), Name: g.Address, Grant: g}))
 	}
 	return out
 }

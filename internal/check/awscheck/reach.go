@@ -139,6 +139,9 @@ func (cloud) Reaches(p *check.Path) (out []check.Reach) {
 		row := check.Reach{Role: in.Name, Effect: check.Allow, Grant: in.Grant, Conditional: in.Applies != sym.Yes, At: placeOf(aws.Match{In: in}, role)}
 		if in.Layer == aws.Boundary {
 			row.Effect = check.Limit
+		} else if in.Invalid != nil {
+			row.Refused = true
+			row.Conditional = true
 		}
 		if in.Layer == aws.Boundary || in.Policy == nil || in.Builtin {
 			out = append(out, row)
@@ -157,6 +160,10 @@ func (cloud) Reaches(p *check.Path) (out []check.Reach) {
 			continue
 		}
 		in := &aws.Attached{Policy: g.Policy, Grant: g, Applies: g.Exists(&role.Meta).And(sym.Maybe.Or(sym.Of(!g.Conditional)))}
+		if unlessRefused(p, in).Invalid != nil {
+			out = append(out, check.Reach{Role: g.Address, Effect: check.Allow, Grant: g, Conditional: true, Refused: true, At: g.Origin})
+			continue
+		}
 		for _, s := range g.Policy.Statements {
 			if slices.ContainsFunc(s.Principals, func(who inventory.Principal) bool { return p.M.Fork().Match(who.ID.Text, role.ID.Text) == sym.Yes }) {
 				out = append(out, rowsOf(in, s, role, g.Scope.Text)...)

@@ -188,6 +188,7 @@ var audits = []*check.Rule{
 	azurecheck.GrantToOtherID,
 	awscheck.GrantToARN,
 	awscheck.EffectInvalid,
+	awscheck.PolicyEffectInvalid,
 	gcpcheck.MemberWithoutType,
 	awscheck.AttachmentConflict,
 }

@@ -45,6 +45,8 @@ type Attached struct {
 	// Policy is nil when its text is not known. NoDeny is set when it is known all the same to hold no Deny.
 	Policy *inventory.Policy
 	NoDeny bool
+	// Invalid is a statement for which IAM refuses the whole policy, or nil. With one, Policy is nil: an earlier version may be in force.
+	Invalid *inventory.Statement
 	// Applies says whether it exists and is on this role or resource.
 	Applies sym.Tri
 	// Name is how the user knows it. Grant is nil for a boundary.

@@ -2,6 +2,7 @@ package since
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/idpath/idpath/internal/check"
 	"github.com/idpath/idpath/internal/check/crosscloud"
@@ -12,8 +13,10 @@ import (
 
 func (c *comparison) judgeAccess() {
 	c.eachIdentity(func(was, now *check.Path, about []*pair) {
-		allowed, denied := accessOf(was)
-		allows, denies := accessOf(now)
+		// A policy that the cloud now refuses cannot be applied, so it changes no access.
+		refused := check.Filter(now.Reach(), func(r check.Reach) bool { return r.Refused })
+		allowed, denied := accessOf(was, refused)
+		allows, denies := accessOf(now, refused)
 		lost, gained := beyond(allowed, allows)
 		lifted, added := beyond(denied, denies)
 		gained = append(gained, worded("no longer denied ", lifted)...)
@@ -48,10 +51,14 @@ func worded(prefix string, entries []entry) (all []entry) {
 	return all
 }
 
-// accessOf lists what a path's identity is given, and what is kept from it.
-func accessOf(p *check.Path) (allows, denies []entry) {
+// accessOf lists what a path's identity is given, and what is kept from it, by all but the refused grants.
+func accessOf(p *check.Path, refused []check.Reach) (allows, denies []entry) {
 	t := p.World.Symbols
 	for _, r := range p.Reach() {
+		isSameGrant := func(other check.Reach) bool { return r.Grant != nil && r.Grant.Address == other.Grant.Address }
+		if r.Refused || slices.ContainsFunc(refused, isSameGrant) {
+			continue
+		}
 		e := entry{what: t.Show(cmp.Or(r.Action, r.Role)), where: t.Show(r.Resource), isOpen: !t.Known(r.Resource), isConditional: r.Conditional, at: r.At}
 		if r.NotAction {
 			e.what = "all but " + e.what
