@@ -52,12 +52,20 @@ func shareIssuers(t *sym.Table, declared []*inventory.Cluster) {
 		before, _, _ := strings.Cut(c.Issuer.Text, "/id/")
 		return before
 	}
-	inFiles := slices.DeleteFunc(slices.Clone(declared), func(c *inventory.Cluster) bool { return c.Cloud != inventory.AWS || c.Source != "" })
-	for _, c := range inFiles {
-		twin := only(c.Unit, inFiles, (*inventory.Cluster).About, func(other *inventory.Cluster) bool {
-			return other != c && other.Name.Text == c.Name.Text && !c.Unit.Apart(other.Unit) &&
-				t.Matcher().Match(host(c), host(other)) != sym.No && t.Matcher().Match(c.Account, other.Account) != sym.No &&
-				!inTerraform(c) && inTerraform(other)
+	var ofTerraform, ofOthers []*inventory.Cluster
+	for _, c := range declared {
+		switch {
+		case c.Cloud != inventory.AWS || c.Source != "":
+		case inTerraform(c):
+			ofTerraform = append(ofTerraform, c)
+		default:
+			ofOthers = append(ofOthers, c)
+		}
+	}
+	for _, c := range ofOthers {
+		twin := only(c.Unit, ofTerraform, (*inventory.Cluster).About, func(other *inventory.Cluster) bool {
+			return other.Name.Text == c.Name.Text && !c.Unit.Apart(other.Unit) &&
+				t.Matcher().Match(host(c), host(other)) != sym.No && t.Matcher().Match(c.Account, other.Account) != sym.No
 		})
 		if twin != nil {
 			t.Identify(c.Issuer.Text, twin.Issuer.Text)
